@@ -1,0 +1,37 @@
+cmake_minimum_required(VERSION 3.24)
+project(hepsift LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+add_compile_options(-Wall -Wextra)
+
+find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 CONFIG REQUIRED)
+
+find_package(ROOT 6.38 CONFIG REQUIRED)
+if(NOT TARGET ROOT::TMVA OR NOT TARGET ROOT::ROOTTMVASofie OR NOT TARGET ROOT::RooFit)
+  message(FATAL_ERROR "This ROOT has no TMVA SOFIE or no RooFit. Install root_base from conda-forge.")
+endif()
+
+# One Python module per folder, from the C++ in its kernels/.
+function(add_kernels module folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/kernels/*.cxx)
+  pybind11_add_module(${module} NO_EXTRAS ${sources})
+  target_include_directories(${module} PRIVATE hepsift/kernels)
+  target_link_libraries(${module} PRIVATE ${ARGN})
+  install(TARGETS ${module} DESTINATION hepsift)
+endfunction()
+
+add_kernels(_core hepsift ROOT::Tree)
+add_kernels(_selections selections ROOT::ROOTDataFrame ROOT::ROOTNTuple ${CMAKE_DL_LIBS})
+add_kernels(_models models ROOT::TMVA ROOT::ROOTTMVASofie ${CMAKE_DL_LIBS})
+
+# Event generation is optional: analysing ntuples needs neither Pythia nor FastJet.
+find_library(PYTHIA_LIBRARY pythia8)
+find_library(FASTJET_LIBRARY fastjet)
+find_path(PYTHIA_INCLUDE Pythia8/Pythia.h)
+find_path(FASTJET_INCLUDE fastjet/ClusterSequence.hh)
+if(PYTHIA_LIBRARY AND FASTJET_LIBRARY AND PYTHIA_INCLUDE AND FASTJET_INCLUDE)
+  add_kernels(_pythia simulation ${PYTHIA_LIBRARY} ${FASTJET_LIBRARY})
+  target_include_directories(_pythia SYSTEM PRIVATE ${PYTHIA_INCLUDE} ${FASTJET_INCLUDE})
+endif()

@@ -1,0 +1,1 @@
+"""Input presets: one YAML file of `input` settings per ntuple format."""

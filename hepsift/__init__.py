@@ -1,0 +1,26 @@
+"""hepsift: from ROOT ntuples to a significance."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Loaded on first use, so that `import hepsift` costs nothing.
+_HOMES = {
+    "Analysis": "hepsift.analysis.stages.analysis",
+    "HepsiftError": "hepsift.errors",
+    "Mixture": "hepsift.analysis.statistics.mixture",
+    "load_model": "hepsift.models.model",
+    "significance": "hepsift.counting",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'hepsift' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

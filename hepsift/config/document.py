@@ -1,0 +1,155 @@
+"""Reads YAML with every scalar as text, leaving types to the schema, and remembers its lines.
+
+YAML's own typing reads `1e-3` as text, `no` as false and `! trigger` as `trigger`.
+"""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+import yaml
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from hepsift.errors import HepsiftError, suggest
+
+Keys = tuple[str | int, ...]
+MOST_VALUES = 1_000_000
+MOST_NESTING = 30
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+Schema = TypeVar("Schema", bound=Section)
+
+
+@dataclass
+class Document:
+    path: Path
+    content: Any = None
+    _lines: dict[Keys, int] = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, path: Path) -> "Document":
+        document = cls(path)
+        try:
+            text = path.read_bytes()
+            document._check_events(text)
+            root = yaml.compose(text, yaml.CBaseLoader)
+        except OSError as error:
+            raise HepsiftError(f"cannot read {path}: {error.strerror}") from None
+        except yaml.MarkedYAMLError as error:
+            line = error.problem_mark.line + 1 if error.problem_mark else 1
+            raise HepsiftError(
+                f"{path}, line {line}: this is not valid YAML ({error.problem}). Indent with "
+                "spaces, and put quotes around a value that holds ': ' or starts with a symbol."
+            ) from None
+        except yaml.reader.ReaderError:
+            raise HepsiftError(f"{path} is not a YAML text file in UTF-8") from None
+        if not isinstance(root, yaml.MappingNode):
+            raise HepsiftError(f"{path} holds no `key: value` settings")
+        document.content = document._convert(root, ())
+        return document
+
+    def place(self, *keys: str | int) -> str:
+        """Where a value stands, for a message."""
+        known = keys
+        while known and known not in self._lines:
+            known = known[:-1]
+        line = f", line {self._lines[known]}" if known else ""
+        trail = ".".join(key for key in keys if isinstance(key, str))
+        return f"{self.path}{line} ({trail})" if trail else str(self.path)
+
+    def error(self, keys: Keys, problem: str) -> HepsiftError:
+        return HepsiftError(f"{self.place(*keys)}: {problem}")
+
+    def validate(self, schema: type[Schema]) -> Schema:
+        try:
+            return schema.model_validate(self.content)
+        except ValidationError as failure:
+            # A misspelt key also shows as a missing one, and the spelling is the cause.
+            fault = min(failure.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+        keys = self._written_keys(fault["loc"])
+        if fault["type"] == "extra_forbidden":
+            problem = f"unknown key '{keys[-1]}'.{suggest(str(keys[-1]), _keys_at(schema, keys))}"
+        elif fault["type"] == "union_tag_not_found":
+            problem = "'kind' is required"
+        elif fault["type"] == "union_tag_invalid":
+            problem = (
+                f"'kind' is one of {fault['ctx']['expected_tags']}, not '{fault['ctx']['tag']}'"
+            )
+        elif fault["type"] == "missing":
+            problem = f"'{keys[-1]}' is required"
+        elif fault["type"] == "value_error":
+            problem = str(fault["ctx"]["error"])
+        elif fault["type"] in ("model_type", "dict_type"):
+            problem = f"expected `key: value` settings, found {fault['input']!r}"
+        else:
+            problem = f"{fault['msg'].replace('Input', 'this', 1)}, found {fault['input']!r}"
+        raise self.error(keys, problem)
+
+    def _written_keys(self, location: Keys) -> Keys:
+        """Without the steps that pydantic adds, such as the member of a union."""
+        keys: Keys = ()
+        for key in location[:-1]:
+            if (*keys, key) in self._lines:
+                keys += (key,)
+        return keys + tuple(key for key in location[-1:] if key != "[key]")
+
+    def _check_events(self, text: bytes) -> None:
+        depth = 0
+        for event in yaml.parse(text, yaml.CBaseLoader):
+            place = f"{self.path}, line {event.start_mark.line + 1}"
+            if getattr(event, "tag", None):
+                raise HepsiftError(f"{place}: YAML drops a leading '!'. Put the value in quotes.")
+            depth += isinstance(event, yaml.CollectionStartEvent)
+            depth -= isinstance(event, yaml.CollectionEndEvent)
+            if depth > MOST_NESTING:
+                raise HepsiftError(f"{place}: nested more than {MOST_NESTING} levels deep")
+
+    def _convert(self, node: yaml.Node, keys: Keys) -> Any:
+        self._lines.setdefault(keys, node.start_mark.line + 1)
+        if len(self._lines) > MOST_VALUES or len(keys) > MOST_NESTING:
+            raise HepsiftError(f"{self.path} expands to more than {MOST_VALUES:,} values")
+        if isinstance(node, yaml.SequenceNode):
+            return [self._convert(item, (*keys, index)) for index, item in enumerate(node.value)]
+        if isinstance(node, yaml.MappingNode):
+            return self._convert_mapping(node, keys)
+        if not node.value.strip():
+            raise self.error(
+                keys,
+                "no value is given. Write `key: value`, with a space after the colon; inside "
+                "{ }, put quotes around an expression that holds a comma.",
+            )
+        return node.value
+
+    def _convert_mapping(self, node: yaml.MappingNode, keys: Keys) -> dict[str, Any]:
+        merged: dict[str, Any] = {}
+        own: dict[str, Any] = {}
+        for key, value in node.value:
+            line = key.start_mark.line + 1
+            if not isinstance(key, yaml.ScalarNode):
+                raise HepsiftError(f"{self.path}, line {line}: a key must be plain text")
+            if key.value == "<<" and isinstance(value, yaml.MappingNode):
+                merged |= self._convert(value, (*keys, "<<"))
+                continue
+            here = (*keys, key.value)
+            if key.value in own:
+                raise self.error(here, f"'{key.value}' is given again on line {line}")
+            self._lines[here] = line
+            own[key.value] = self._convert(value, here)
+        return merged | own
+
+
+def _keys_at(annotation: Any, keys: Keys) -> list[str]:
+    """The keys that are allowed beside the last of `keys`."""
+    if not (isinstance(annotation, type) and issubclass(annotation, BaseModel)):
+        return [key for inner in get_args(annotation) for key in _keys_at(inner, keys)]
+    fields = {info.alias or name: info for name, info in annotation.model_fields.items()}
+    # A section's own name, such as a sample's, comes before its keys.
+    for position, key in enumerate(keys[:-1]):
+        if isinstance(key, str) and key in fields:
+            if allowed := _keys_at(fields[key].annotation, keys[position + 1 :]):
+                return allowed
+    return list(fields)

@@ -1,0 +1,59 @@
+"""Types for the values that users write: quantities with units, counts, names and lists."""
+
+import re
+import unicodedata
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+Item = TypeVar("Item")
+
+_FEMTOBARNS = {"ab": 1e-3, "fb": 1.0, "pb": 1e3, "nb": 1e6, "ub": 1e9, "μb": 1e9, "mb": 1e12}
+_NUMBER = r"(?P<number>[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)"
+_UNIT = rf"(?P<unit>{'|'.join(_FEMTOBARNS)})"
+
+
+def _quantity(value: Any, patterns: list[str], example: str) -> tuple[float, float]:
+    text = unicodedata.normalize("NFKC", str(value)).replace("−", "-").strip()
+    for pattern in patterns:
+        if match := re.fullmatch(rf"{_NUMBER}\s*{pattern}", text):
+            return float(match["number"]), _FEMTOBARNS[match["unit"]]
+    raise ValueError(f"expected a number with its unit, such as '{example}', found '{value}'")
+
+
+def _femtobarns(value: Any) -> float:
+    number, unit = _quantity(value, [_UNIT], "832 pb")
+    return number * unit
+
+
+def _inverse_femtobarns(value: Any) -> float:
+    number, unit = _quantity(
+        value, [rf"(?:/\s*|i){_UNIT}", rf"{_UNIT}\^?[{{(]?-1[}})]?"], "139 /fb"
+    )
+    return number / unit
+
+
+def _whole_number(value: Any) -> Any:
+    """Lets a count be written as 1e5."""
+    return float(value) if re.fullmatch(r"[\d.]+[eE]\+?\d+", str(value)) else value
+
+
+def _identifier(name: str) -> str:
+    if not (name.isascii() and name.isidentifier()):
+        raise ValueError(
+            f"'{name}' is used in expressions, so it may hold only letters, digits and '_', "
+            "and cannot start with a digit"
+        )
+    return name
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+CrossSection = Annotated[float, Field(gt=0), BeforeValidator(_femtobarns)]
+Luminosity = Annotated[float, Field(gt=0), BeforeValidator(_inverse_femtobarns)]
+Count = Annotated[int, Field(ge=1), BeforeValidator(_whole_number)]
+Seed = Annotated[int, Field(ge=0, lt=2**31)]
+Identifier = Annotated[str, AfterValidator(_identifier)]
+OneOrMore = Annotated[list[Item], Field(min_length=1), BeforeValidator(_as_list)]

@@ -1,0 +1,58 @@
+// Opening ROOT files so that anything short of a whole, healthy file is an exception.
+#pragma once
+
+#include <TError.h>
+#include <TFile.h>
+
+#include <cstdint>
+#include <memory>
+#include <stdexcept>
+#include <string>
+
+namespace hepsift {
+
+// ROOT prints most read and write errors and carries on. While one of these lives, they are kept.
+class RootErrors {
+ public:
+  RootErrors() : previous_(SetErrorHandler(keep)) { first().clear(); }
+  ~RootErrors() { SetErrorHandler(previous_); }
+
+  void check(const std::string &activity) const {
+    if (!first().empty()) throw std::runtime_error(activity + " (" + first() + ")");
+  }
+
+ private:
+  static std::string &first() {
+    thread_local std::string message;
+    return message;
+  }
+  static void keep(int level, bool, const char *, const char *message) {
+    if (level >= kError && first().empty()) first() = message;
+  }
+
+  ErrorHandlerFunc_t previous_;
+};
+
+inline std::unique_ptr<TFile> open_root_file(const std::string &path) {
+  RootErrors errors;
+  TDirectory::TContext keep_current_directory;
+  auto file = std::make_unique<TFile>(path.c_str(), "READ_WITHOUT_GLOBALREGISTRATION");
+  errors.check("it is damaged, cut short or not a ROOT file");
+  if (file->IsZombie()) throw std::runtime_error("it is not a ROOT file");
+  if (file->TestBit(TFile::kRecovered))
+    throw std::runtime_error("its writer never closed it, so events may be missing");
+  return file;
+}
+
+// Calls `visit(T{}, numpy's name for T, ROOT's leaf code)` for each type of number, until true.
+template <class Visitor>
+bool for_each_number_type(Visitor visit) {
+  return visit(bool{}, "bool", 'O') || visit(std::int8_t{}, "int8", 'B') ||
+         visit(std::uint8_t{}, "uint8", 'b') || visit(std::int16_t{}, "int16", 'S') ||
+         visit(std::uint16_t{}, "uint16", 's') || visit(std::int32_t{}, "int32", 'I') ||
+         visit(std::uint32_t{}, "uint32", 'i') || visit(Long64_t{}, "int64", 'L') ||
+         visit(ULong64_t{}, "uint64", 'l') || visit(float{}, "float32", 'F') ||
+         visit(double{}, "float64", 'D');
+}
+
+}  // namespace hepsift

@@ -1,0 +1,87 @@
+#include "trees.h"
+
+#include <TLeaf.h>
+#include <TTree.h>
+
+#include <cstring>
+
+#include "root_io.h"
+
+namespace hepsift {
+namespace {
+
+void fill_tree(TTree &tree, const std::vector<ColumnView> &columns) {
+  constexpr int kBasketBytes = 1 << 19;
+  struct Cursor {
+    TBranch *branch;
+    const char *next;
+    const std::int32_t *counts;
+    std::size_t item_bytes;
+  };
+  std::vector<Cursor> cursors;
+  std::map<std::string, const std::int32_t *> counters{{"", nullptr}};
+  // ROOT refuses a null address, which a column without values may have.
+  static double placeholder[1];
+  for (const auto &column : columns) {
+    counters[column.name] = reinterpret_cast<const std::int32_t *>(column.data);
+    const bool known = for_each_number_type([&](auto number, const char *type, char code) {
+      if (column.type != type) return false;
+      const auto shape = column.counter.empty() ? "" : "[" + column.counter + "]";
+      const auto leaves = column.name + shape + "/" + code;
+      auto *branch = tree.Branch(column.name.c_str(), placeholder, leaves.c_str(), kBasketBytes);
+      cursors.push_back({branch, column.data, counters.at(column.counter), sizeof number});
+      return true;
+    });
+    if (!known) throw std::logic_error("cannot store " + column.type);
+  }
+  for (std::size_t entry = 0; entry < columns.front().size; ++entry) {
+    for (auto &cursor : cursors) {
+      const int items = cursor.counts ? cursor.counts[entry] : 1;
+      if (items) cursor.branch->SetAddress(const_cast<char *>(cursor.next));
+      cursor.next += items * cursor.item_bytes;
+    }
+    tree.Fill();
+  }
+}
+
+}  // namespace
+
+void write_trees(const std::string &path, const Trees &trees, bool lzma) {
+  // Both carry checksums. ROOT's ZSTD baskets do not, so damage there goes unnoticed.
+  constexpr int kLzma = 209, kZlib = 101;
+  RootErrors errors;
+  TDirectory::TContext keep_current_directory;
+  TFile file(path.c_str(), "RECREATE", "", lzma ? kLzma : kZlib);
+  errors.check("cannot create the file");
+  for (const auto &[name, columns] : trees) {
+    TTree tree(name.c_str(), name.c_str());
+    fill_tree(tree, columns);
+    tree.Write();
+  }
+  file.Close();
+  errors.check("cannot write the file");
+}
+
+std::vector<FlatColumn> read_flat_tree(const std::string &path, const std::string &name) {
+  const auto file = open_root_file(path);
+  RootErrors errors;
+  auto *tree = file->Get<TTree>(name.c_str());
+  if (!tree) throw std::runtime_error("it has no tree '" + name + "'");
+  std::vector<FlatColumn> columns;
+  for (auto *branch : TRangeDynCast<TBranch>(tree->GetListOfBranches()))
+    for_each_number_type([&](auto number, const char *type, char code) {
+      if (std::string(branch->GetTitle()).back() != code) return false;
+      std::vector<char> bytes(tree->GetEntries() * sizeof number);
+      branch->SetAddress(&number);
+      for (Long64_t entry = 0; entry < tree->GetEntries(); ++entry) {
+        branch->GetEntry(entry);
+        std::memcpy(&bytes[entry * sizeof number], &number, sizeof number);
+      }
+      columns.push_back({branch->GetName(), type, std::move(bytes)});
+      return true;
+    });
+  errors.check("it is damaged");
+  return columns;
+}
+
+}  // namespace hepsift
