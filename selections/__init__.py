@@ -1,0 +1,1 @@
+"""Ntuples to selected events: inputs, objects, overlap removal, cut flow and cut scan."""

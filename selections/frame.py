@@ -1,0 +1,34 @@
+"""A sample's selection as a data frame in the caller's process."""
+
+from dataclasses import replace
+from typing import Any
+
+from hepsift.config.analysis import Config
+from hepsift.errors import HepsiftError
+from hepsift.selections.cutflow import Normalisation
+from hepsift.selections.inputs import SampleFiles, find_files, inspect_file
+from hepsift.selections.loop import selection_frame
+from hepsift.selections.program import build_program
+
+
+def sample_frame(config: Config, sample: str) -> Any:
+    if config.is_blind(sample):
+        raise HepsiftError(
+            f"the selected events of '{sample}' are blind until the config says `unblind: true`"
+        )
+    wanted, settings = config.settings.samples[sample], config.input_of(sample)
+    inspected = [
+        inspect_file(path, settings.tree, settings.missing) for path in find_files(config, sample)
+    ]
+    files = SampleFiles.collect(config, sample, inspected)
+    built = build_program(config, files, every_column=True)
+    unfiltered = selection_frame(replace(built, cuts=[]), files.files)
+    selected = selection_frame(built, files.files)
+
+    def summed(frame: Any, needed: object) -> float:
+        """Reads the events only if the normalisation depends on them."""
+        return frame.Sum["double"]("hepsift_weight").GetValue() if needed else 0.0
+
+    before = summed(unfiltered, wanted.cross_section and files.sum_of_weights is None)
+    scale = Normalisation.of(config, files, before, summed(selected, wanted.normalise_to)).total
+    return selected.Define("weight", f"hepsift_weight * {scale!r}")

@@ -1,0 +1,88 @@
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include "graph.h"
+
+namespace py = pybind11;
+using namespace hepsift;
+
+namespace {
+
+struct Opener {
+  std::function<std::unique_ptr<Input>()> open;
+};
+
+template <class T>
+py::array_t<T> to_array(const std::vector<T> &values) {
+  return py::array_t<T>(values.size(), values.data());
+}
+
+template <class T>
+std::vector<T> to_vector(const py::handle &column) {
+  const auto values = column.cast<py::array_t<T, py::array::c_style>>();
+  return {values.data(), values.data() + values.size()};
+}
+
+}  // namespace
+
+PYBIND11_MODULE(_selections, module) {
+  module.def("list_trees", &list_trees);
+
+  py::class_<Opener>(module, "Opener")
+      .def("describe",
+           [](const Opener &self) {
+             const auto input = self.open();
+             return std::pair(input->entries(), input->schema());
+           })
+      .def("sum", [](const Opener &self, const std::string &name) {
+        const auto input = self.open();
+        const bool single = input->schema().at(name) == "float32";
+        const auto branch = input->branch(name);
+        double total = 0;
+        for (Entry i = 0; i < input->entries(); ++i)
+          total += single ? branch->scalar<float>(i) : branch->scalar<double>(i);
+        return total;
+      });
+  module.def("root_file", [](std::string path, std::string name, bool is_ntuple,
+                             std::optional<double> missing) {
+    return Opener{[=] { return (is_ntuple ? open_ntuple : open_tree)(path, name, missing); }};
+  });
+  module.def("table", [](Entry rows, const py::dict &columns) {
+    auto table = std::make_shared<Table>(rows);
+    for (const auto &[key, column] : columns) {
+      const auto name = key.cast<std::string>();
+      if (py::isinstance<py::list>(column))
+        table->texts[name] = column.cast<std::vector<std::string>>();
+      else if (column.cast<py::array>().dtype().kind() == 'i')
+        table->integers[name] = to_vector<long long>(column);
+      else
+        table->numbers[name] = to_vector<double>(column);
+    }
+    return Opener{[=] { return open_table(table); }};
+  });
+
+  py::class_<Plan>(module, "Plan")
+      .def(py::init<std::string, decltype(Plan::branches), std::vector<std::string>,
+                    std::map<std::string, int>>());
+  py::class_<FileRange>(module, "FileRange")
+      .def(py::init([](std::string path, const Opener &opener, Entry begin, Entry end) {
+        return FileRange{path, opener.open, begin, end};
+      }));
+
+  module.def("select", [](const Plan &plan, const FileRange &range, const Cuts &cuts) {
+    const auto selected = [&] {
+      py::gil_scoped_release released;
+      return select_events(plan, range, cuts);
+    }();
+    py::list tallies;
+    for (const auto &tally : selected.tallies)
+      tallies.append(py::make_tuple(tally.events, tally.weights, tally.squares));
+    return py::make_tuple(tallies, to_array(selected.keys), to_array(selected.weights),
+                          to_array(selected.values), selected.non_finite_branches);
+  });
+  // PyROOT adopts the node by its address.
+  module.def("new_frame", [](const Plan &plan, const std::vector<FileRange> &ranges, const Cuts &cuts) {
+    return reinterpret_cast<std::uintptr_t>(new ROOT::RDF::RNode(selection_frame(plan, ranges, cuts)));
+  });
+}

@@ -1,0 +1,118 @@
+// Object selection, overlap removal and candidates. A collection is a list of indices into the
+// input's arrays, by falling pT, and a field is a function of the event and such an index.
+#pragma once
+
+#include <array>
+
+#include "functions.h"
+
+namespace hepsift {
+
+using Indices = RVec<int>;
+
+// Insertion sort: it is stable, and inputs are short and mostly in order already.
+template <auto passes, auto pt>
+void insert_if_passing(Event &event, int index, Indices &sorted) {
+  if (!passes(event, index)) return;
+  sorted.push_back(index);
+  for (auto i = sorted.size() - 1; i > 0 && pt(event, sorted[i - 1]) < pt(event, index); --i)
+    std::swap(sorted[i - 1], sorted[i]);
+}
+
+template <auto passes, auto pt>
+Indices select_objects(Event &event, long long count) {
+  Indices sorted;
+  for (int index = 0; index < count; ++index) insert_if_passing<passes, pt>(event, index, sorted);
+  return sorted;
+}
+
+template <auto passes, auto pt>
+Indices select_objects(Event &event, const Indices &parent) {
+  Indices sorted;
+  for (int index : parent) insert_if_passing<passes, pt>(event, index, sorted);
+  return sorted;
+}
+
+template <auto objects, auto eta, auto phi, auto rivals, auto rival_eta, auto rival_phi>
+Indices remove_overlap(Event &event, double delta_r) {
+  Indices survivors;
+  for (int index : objects(event)) {
+    const auto overlaps = [&](int rival) {
+      const double d_eta = double(eta(event, index)) - rival_eta(event, rival);
+      if (std::abs(d_eta) >= delta_r) return false;
+      const double d_phi = delta_phi(phi(event, index), rival_phi(event, rival));
+      return d_eta * d_eta + d_phi * d_phi < delta_r * delta_r;
+    };
+    if (std::ranges::none_of(rivals(event), overlaps)) survivors.push_back(index);
+  }
+  return survivors;
+}
+
+template <auto field>
+auto gather(Event &event, const Indices &indices) {
+  RVec<decltype(field(event, 0))> values;
+  for (int index : indices) values.push_back(field(event, index));
+  return values;
+}
+
+template <std::size_t N>
+using Picks = std::array<int, N>;
+
+template <std::size_t N>
+struct Candidate {
+  bool found = false;
+  Picks<N> picks{};
+
+  const Picks<N> &require(const char *name) const {
+    if (!found)
+      throw std::runtime_error(std::string("this event has no candidate '") + name +
+                               "'. Cut on has_" + name + " first");
+    return picks;
+  }
+};
+
+struct Pool {
+  const Indices &objects;
+  int source;  // picks with one source and one index are the same particle
+};
+
+constexpr double kMostCombinations = 1e8;
+
+// The first combination that passes `where`; with `cost`, the passing one that costs least.
+template <std::size_t N, auto where, auto cost>
+Candidate<N> find_candidate(Event &event, const std::array<Pool, N> &pools) {
+  double combinations = 1;
+  for (const auto &pool : pools) combinations *= pool.objects.size();
+  if (combinations > kMostCombinations)
+    throw std::runtime_error("more than 100 million combinations. Select fewer objects");
+
+  Candidate<N> best;
+  double least = 0;
+  Picks<N> picks;
+  const auto search = [&](const auto &deeper, std::size_t depth) -> bool {
+    if (depth == N) {
+      if (!where(event, picks)) return false;
+      if constexpr (std::is_null_pointer_v<decltype(cost)>) {
+        best = {true, picks};
+        return true;
+      } else {
+        const double value = cost(event, picks);
+        if (!best.found || value < least || (std::isnan(least) && !std::isnan(value)))
+          best = {true, picks}, least = value;
+        return false;
+      }
+    }
+    for (int index : pools[depth].objects) {
+      bool taken = false;
+      for (std::size_t earlier = 0; earlier < depth; ++earlier)
+        taken |= picks[earlier] == index && pools[earlier].source == pools[depth].source;
+      picks[depth] = index;
+      if (!taken && deeper(deeper, depth + 1)) return true;
+    }
+    return false;
+  };
+  search(search, 0);
+  return best;
+}
+
+}  // namespace hepsift

@@ -1,0 +1,1 @@
+"""From the expressions of a config to a compiled program."""

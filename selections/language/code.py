@@ -1,0 +1,150 @@
+"""Collects a program's C++ functions in dependency order, and compiles them."""
+
+import re
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from hepsift.compiled import CompileError, build_library
+from hepsift.config.analysis import Located
+from hepsift.config.document import Document
+from hepsift.errors import HepsiftError
+from hepsift.selections.language.syntax import parse
+from hepsift.selections.language.translate import Scope, string_literal, translate
+
+_KERNELS = Path(__file__).parents[1] / "kernels"
+_PROLOGUE = """#include "objects.h"
+namespace hepsift { namespace {
+using namespace std;
+using namespace ROOT;
+using namespace ROOT::VecOps;
+"""
+_CPP_TYPES = {
+    "bool": "bool", "float32": "float", "float64": "double", "int64": "long long",
+    "uint64": "unsigned long long", "text": "std::string_view",
+}  # fmt: skip
+
+
+class ExpressionError(HepsiftError):
+    """Already says which expression is at fault."""
+
+
+class UnknownName(ExpressionError):
+    """The expression is well formed, but this sample lacks something that it reads."""
+
+
+@dataclass(frozen=True)
+class Program:
+    """What a worker needs to evaluate a config on files with one set of branch types."""
+
+    source: str
+    branches: list[tuple[str, str]]
+    expressions: list[str]
+    raw_columns: dict[str, int]
+
+    def compile(self) -> Path:
+        try:
+            return build_library(
+                self.source, _KERNELS, ["ROOTVecOps", "MathCore", "GenVector"], "objects.h"
+            )
+        except CompileError as error:
+            raise HepsiftError(self._explain(str(error))) from None
+
+    def _explain(self, output: str) -> str:
+        fault = re.search(r"error: (?:static assertion failed: )?(.*)", output)
+        if not fault:
+            return f"the compiler failed: {output.strip()[-300:]}"
+        cause = re.sub(
+            r" \{aka [^}]*\}|const |ROOT::VecOps::|hepsift::|\{anonymous\}::", "", fault[1]
+        )
+        cause = re.sub(r"(std::)?(basic_)?string_view(<char>)?", "text", cause)
+        blamed = re.findall(r"^expression-(\d+)", output[: fault.end()], re.MULTILINE)
+        if not blamed:
+            return f"the config does not compile: {cause[:300]}"
+        return f"{self.expressions[int(blamed[-1])]}: {cause[:300]}"
+
+
+@dataclass
+class Code:
+    document: Document
+    schema: dict[str, str]
+    branches: dict[str, int] = field(default_factory=dict)
+    _functions: list[str] = field(default_factory=list)
+    _expressions: list[str] = field(default_factory=list)
+    _built: dict[Hashable, str] = field(default_factory=dict)
+    _building: set[Hashable] = field(default_factory=set)
+    _slots: int = 0
+
+    def once(self, key: Hashable, label: str, build: Callable[[], str]) -> str:
+        if key in self._building:
+            hint = f" The input's branch is raw_{label}." if label in self.schema else ""
+            raise HepsiftError(f"'{label}' is defined in terms of itself.{hint}")
+        if key not in self._built:
+            self._building.add(key)
+            try:
+                self._built[key] = build()
+            finally:
+                self._building.remove(key)
+        return self._built[key]
+
+    def function(self, result: str, parameters: str = "") -> str:
+        """Adds `auto name(Event &e, parameters)`, and returns its name."""
+        return self._add(f"auto {{name}}(Event &e{parameters}) {{{{ return {{0}}; }}}}", result)
+
+    def cached(self, result: str) -> str:
+        """Adds a function of the event that computes `result` once per entry."""
+        self._slots += 1
+        return self._add(
+            "const auto &{name}(Event &e) {{ return e.cached({1}, [](Event &e) {{ return {0}; }}); }}",
+            result,
+            self._slots - 1,
+        )
+
+    def expression(
+        self, written: Located, scope: Scope, convert: str = "", parameters: str = ""
+    ) -> str:
+        """Adds a user's expression as a function that takes the blame for its own errors."""
+        described = f"{self.document.place(*written.keys)}: `{' '.join(written.text.split())}`"
+        try:
+            code = translate(parse(written.text), scope)
+        except ExpressionError:
+            raise
+        except LookupError as error:
+            raise UnknownName(f"{described}: {error.args[0]}") from None
+        except HepsiftError as error:
+            raise ExpressionError(f"{described}: {error}") from None
+        except RecursionError:
+            raise ExpressionError(f"{described[:200]}: this is nested too deeply") from None
+        self._expressions.append(described)
+        return self._add(
+            '#line 1 "expression-{1}"\n'
+            "auto {name}(Event &e{2}) try {{ return {3}({0}); }} catch (...) {{ blame({1}); }}\n"
+            '#line 1 "generated"',
+            code,
+            len(self._expressions) - 1,
+            parameters,
+            convert,
+        )
+
+    def branch(self, name: str) -> tuple[int, str]:
+        """A branch's number in the program, and the C++ type of its items."""
+        stored = self.schema[name].removesuffix("[]")
+        if stored.startswith("?"):
+            raise LookupError(f"cannot use '{name}': {stored[1:]}")
+        number = self.branches.setdefault(name, len(self.branches))
+        return number, _CPP_TYPES.get(stored, f"std::{stored}_t")
+
+    def program(self, columns: dict[str, str], raw_columns: dict[str, int]) -> Program:
+        listed = "".join(f"column<{f}>({string_literal(name)}),\n" for name, f in columns.items())
+        export = (
+            'extern "C" const Program *hepsift_program() {\n'
+            f"static const Program program{{{self._slots}, {{\n{listed}}}}};\nreturn &program; }}"
+        )
+        source = "\n".join([_PROLOGUE, *self._functions, "}", export, "}"])
+        branches = [(name, self.schema[name]) for name in self.branches]
+        return Program(source, branches, self._expressions, raw_columns)
+
+    def _add(self, template: str, *values: object) -> str:
+        name = f"part{len(self._functions)}"
+        self._functions.append(template.format(*values, name=name))
+        return name

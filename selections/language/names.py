@@ -1,0 +1,81 @@
+"""What each name in an event-level expression means."""
+
+from hepsift.config.analysis import Located
+from hepsift.config.schema import Schema
+from hepsift.errors import suggest
+from hepsift.selections.language.candidates import Candidates
+from hepsift.selections.language.code import Code
+from hepsift.selections.language.collections import Collections
+from hepsift.selections.language.translate import CONSTANTS
+
+
+class EventScope:
+    """Defines hide objects and candidates, which hide the input's branches."""
+
+    def __init__(self, settings: Schema, code: Code, origin: str) -> None:
+        self._settings, self._code, self._origin = settings, code, origin
+        self.objects = Collections(settings, code, self)
+        self._candidates = Candidates(self.objects)
+
+    def declared_names(self) -> list[str]:
+        """The columns that the config adds to the input's."""
+        names = list(self._settings.define)
+        for name in self._settings.objects:
+            names += [f"n_{name}", *(f"{name}_{field}" for field in self.objects.fields(name))]
+        for name in self._settings.candidates:
+            names += self._candidates.names(name)
+        return names
+
+    def value(self, name: str) -> str:
+        if found := self._lookup(name) or self._four_vector(name) or CONSTANTS.get(name):
+            return found
+        if "::" in name:
+            return name
+        nearest = suggest(name, [*self.declared_names(), *self._code.schema])
+        raise LookupError(f"'{name}' is neither defined nor a branch of {self._origin}.{nearest}")
+
+    def precondition(self, name: str, least: int) -> str | None:
+        counted = self._counted_object(name)
+        return self.objects.at_least(counted, least) if counted and least else None
+
+    def branch(self, name: str) -> str:
+        number, item = self._code.branch(name)
+        if not self._code.schema[name].endswith("[]"):
+            return f"e.scalar<{item}>({number})"
+        return self._per_event(f"e.array<{item}>({number})")
+
+    def _per_event(self, result: str) -> str:
+        return self._code.once(result, result, lambda: self._code.cached(result)) + "(e)"
+
+    def _counted_object(self, name: str) -> str | None:
+        counts = name.startswith("n_") and name[2:] in self._settings.objects
+        return name[2:] if counts and name not in self._settings.define else None
+
+    def _lookup(self, name: str) -> str | None:
+        code = self._code
+        if name in self._settings.define:
+            written = Located(self._settings.define[name], ("define", name))
+            function = code.once(("define", name), name, lambda: code.expression(written, self))
+            return self._per_event(f"{function}(e)")
+        if counted := self._counted_object(name):
+            return f"hepsift::size({self.objects.survivors(counted)}(e))"
+        if found := self._candidates.value(name):
+            return found
+        for source in sorted(self._settings.objects, key=len, reverse=True):
+            field = name.removeprefix(f"{source}_")
+            if field != name and (function := self.objects.field(source, field)):
+                return self._per_event(
+                    f"gather<{function}>(e, {self.objects.survivors(source)}(e))"
+                )
+        for branch in name, name.removeprefix("raw_"):
+            if branch in code.schema:
+                return self.branch(branch)
+        return None
+
+    def _four_vector(self, name: str) -> str | None:
+        """`MET` from `MET_pt` and `MET_phi`, and the like."""
+        pt, phi = self._lookup(f"{name}_pt"), self._lookup(f"{name}_phi")
+        if not (pt and phi):
+            return None
+        parts = pt, self._lookup(f"{name}_eta") or "0", phi, self._lookup(f"{name}_mass") or "0"
+        return f"FourVector({', '.join(f'as_number({part})' for part in parts)})"

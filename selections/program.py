@@ -1,0 +1,126 @@
+"""Decides which columns a sample's compiled program offers."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from itertools import combinations
+
+from hepsift.config.analysis import Config, Located
+from hepsift.errors import HepsiftError
+from hepsift.selections.inputs import SampleFiles
+from hepsift.selections.language.code import Code, Program, UnknownName
+from hepsift.selections.language.names import EventScope
+
+_HASHED_BRANCHES = 64
+
+
+@dataclass(frozen=True)
+class SampleProgram:
+    program: Program
+    cuts: list[tuple[str, str]]
+    """Each filter's column and name. The sample's own `select`, if any, comes first."""
+    variables: list[str]
+    """The row that is stored for each selected event."""
+    unresolved: dict[str, str]
+    """What the config declares but this sample cannot compute and does not need, and why."""
+
+
+def kinematic_variables(config: Config) -> dict[str, Located]:
+    """ΔR, Δφ and transverse masses within each candidate, for the cut scan."""
+    variables = {}
+    if not (config.settings.scan.kinematics and config.variables()):
+        return {}
+    for name, candidate in config.settings.candidates.items():
+        texts = [
+            f"{f}({a}, {b})"
+            for f in ("delta_r", "delta_phi")
+            for a, b in combinations(candidate.pick, 2)
+        ]
+        texts += [f"{f}({pick}, MET)" for f in ("delta_phi", "mt") for pick in candidate.pick]
+        for text in texts:
+            variables[text] = Located(f"has_{name} ? {text} : NAN", ("candidates", name))
+    return variables
+
+
+def build_program(
+    config: Config, files: SampleFiles, *, every_column: bool = False
+) -> SampleProgram:
+    """`every_column` also offers each declared name and branch, for a user's data frame."""
+    settings = config.settings
+    code = Code(config.document, files.schema)
+    scope = EventScope(settings, code, str(files.files[0].path))
+
+    def evaluated(written: Located, convert: str) -> str:
+        return code.expression(written, scope, convert) + "(e)"
+
+    def from_input(setting: str, text: str, convert: str) -> str:
+        return evaluated(Located(text, config.input_keys(files.sample, setting)), convert)
+
+    columns = {
+        "hepsift_weight": code.cached(from_input("weight", files.weight or "1", "as_weight"))
+    }
+    conditions = {name: Located(text, ("cuts", name)) for name, text in settings.cuts.items()}
+    if part := settings.samples[files.sample].select:
+        conditions = {"all": Located(part, ("samples", files.sample, "select")), **conditions}
+    cuts = [(f"hepsift_cut{index}", name) for index, name in enumerate(conditions)]
+    for column, name in cuts:
+        columns[column] = code.cached(evaluated(conditions[name], "as_condition"))
+
+    row = {written.text: evaluated(written, "as_number") for written in config.variables()}
+    key_text = config.input_of(files.sample).event or ("event" if "event" in files.schema else None)
+    key = from_input("event", key_text, "as_key") if key_text else _row_hash(code, scope)
+    columns["hepsift_key"] = code.cached(f"std::uint64_t({key})")
+    for name, written in kinematic_variables(config).items():
+        with suppress(UnknownName):
+            row.setdefault(name, evaluated(written, "as_number"))
+    columns["hepsift_row"] = code.cached(f"RVec<double>{{{', '.join(row.values())}}}")
+
+    unresolved = {}
+    for label, resolve in _declarations(config, scope):
+        try:
+            resolve()
+        except UnknownName as error:
+            unresolved[label] = str(error)
+
+    raw_columns: dict[str, int] = {}
+    if every_column:
+        for name in scope.declared_names():
+            with suppress(UnknownName):
+                # `weight` will be the yield.
+                columns["raw_weight" if name == "weight" else name] = code.cached(
+                    evaluated(Located(f"`{name}`", ()), "")
+                )
+        for name in files.shared_branches():
+            hidden = name in columns or name == "weight"
+            raw_columns[f"raw_{name}" if hidden else name] = code.branch(name)[0]
+
+    files.require_same_types(code.branches)
+    return SampleProgram(code.program(columns, raw_columns), cuts, list(row), unresolved)
+
+
+def require_resolved_somewhere(unresolved: list[dict[str, str]]) -> None:
+    """A definition may suit only some samples, but one that suits none is a mistake."""
+    for label, problem in unresolved[0].items():
+        if all(label in others for others in unresolved):
+            raise HepsiftError(problem)
+
+
+def _declarations(config: Config, scope: EventScope) -> Iterator[tuple[str, Callable[[], object]]]:
+    for name, declared in config.settings.objects.items():
+        yield f"n_{name}", partial(scope.objects.survivors, name)
+        for field in declared.define:
+            yield f"{name}_{field}", partial(scope.objects.field, name, field)
+    for name in (*(f"has_{name}" for name in config.settings.candidates), *config.settings.define):
+        yield name, partial(scope.value, name)
+
+
+def _row_hash(code: Code, scope: EventScope) -> str:
+    """Single-valued branches too, so that events with equal features can differ."""
+    scalars = [
+        name
+        for name, stored in sorted(code.schema.items())
+        if stored[0] != "?" and stored[-1] != "]"
+    ]
+    names = sorted({*scalars[:_HASHED_BRANCHES], *code.branches})
+    return f"hash_of({', '.join(scope.branch(name) for name in names)})"

@@ -1,0 +1,59 @@
+"""Reads a flat CSV table."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+_LARGEST_EXACT_INTEGER = 2**53
+
+
+def is_table(path: Path) -> bool:
+    return path.name.lower().endswith((".csv", ".csv.gz"))
+
+
+def read_table(path: Path, missing: float | None) -> tuple[int, dict[str, Any], dict[str, str]]:
+    """The number of rows, the usable columns, and why each other column is not usable."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+    from pyarrow import csv
+
+    table = csv.read_csv(
+        path,
+        csv.ReadOptions(use_threads=False),
+        convert_options=csv.ConvertOptions(timestamp_parsers=["never"]),
+    )
+    names = [name.strip() for name in table.column_names]
+    if len(names) == 1 and (";" in names[0] or "\t" in names[0]):
+        raise ValueError("its columns are not separated by commas")
+    columns: dict[str, Any] = {}
+    unusable = {name: "two columns have this name" for name, n in Counter(names).items() if n > 1}
+    for name, column in zip(names, table.columns, strict=True):
+        if name in unusable:
+            continue
+        if pa.types.is_string(column.type):
+            column = pc.utf8_trim_whitespace(column)
+            numeric = pc.match_substring_regex(
+                column, r"^([-+]?[\d.,]+([eE][-+]?\d+)?)?$"
+            ).to_numpy()
+            if 0.5 < numeric.mean() < 1:
+                row = int(numeric.argmin())
+                unusable[name] = f"it holds numbers, but row {row + 1} has '{column[row]}'"
+            else:
+                columns[name] = column.to_pylist()
+        elif pa.types.is_boolean(column.type) and not column.null_count:
+            columns[name] = column.to_numpy().astype(np.int64)
+        elif pa.types.is_temporal(column.type) or pa.types.is_binary(column.type):
+            unusable[name] = "it holds neither numbers nor UTF-8 text"
+        elif pa.types.is_integer(column.type) and _too_large_for_double(column):
+            columns[name] = column.to_numpy()
+        else:
+            # Whole numbers too: a column's type must not depend on which rows a file has.
+            values = column.cast(pa.float64(), safe=False).to_numpy()
+            columns[name] = np.where(values == missing, np.nan, values)
+    return table.num_rows, columns, unusable
+
+
+def _too_large_for_double(column: Any) -> bool:
+    return not column.null_count and bool((abs(column.to_numpy()) > _LARGEST_EXACT_INTEGER).any())
