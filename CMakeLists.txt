@@ -9,7 +9,7 @@ find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
 
 find_package(ROOT 6.38 CONFIG REQUIRED)
-if(NOT TARGET ROOT::TMVA OR NOT TARGET ROOT::ROOTTMVASofie OR NOT TARGET ROOT::RooFit)
+if(NOT TARGET ROOT::TMVAUtils OR NOT TARGET ROOT::ROOTTMVASofie OR NOT TARGET ROOT::RooFit)
   message(FATAL_ERROR "This ROOT has no TMVA SOFIE or no RooFit. Install root_base from conda-forge.")
 endif()
 
@@ -24,7 +24,7 @@ endfunction()
 
 add_kernels(_core hepsift ROOT::Tree)
 add_kernels(_selections selections ROOT::ROOTDataFrame ROOT::ROOTNTuple ${CMAKE_DL_LIBS})
-add_kernels(_models models ROOT::TMVA ROOT::ROOTTMVASofie ${CMAKE_DL_LIBS})
+add_kernels(_models models ROOT::TMVAUtils ROOT::ROOTTMVASofie ${CMAKE_DL_LIBS})
 
 # Event generation is optional: analysing ntuples needs neither Pythia nor FastJet.
 find_library(PYTHIA_LIBRARY pythia8)

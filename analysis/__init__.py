@@ -1,0 +1,1 @@
+"""Scores to answers: statistics, the stages, the report and the command line."""

@@ -1,0 +1,114 @@
+"""Plots of one template fit: the templates, the fit and its likelihood curve."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hepsift.analysis.report.style import (
+    BACKGROUND_COLOURS,
+    SCORE_BINS,
+    SIGNAL_COLOURS,
+    Figure,
+    drawing,
+    histogram,
+    label,
+    logarithmic,
+    points,
+)
+from hepsift.analysis.stages.events import EventFiles
+
+_BACKGROUND, _SIGNAL = BACKGROUND_COLOURS[0], SIGNAL_COLOURS[0]
+
+
+def fit_figures(
+    files: EventFiles,
+    signal: str,
+    model: str,
+    curves: dict[str, np.ndarray],
+    details: dict[str, Any],
+    folder: Path,
+) -> list[Figure]:
+    events = files.load()
+    data_name = "data" if curves["observed"] else "Asimov data"
+    templates, fit, likelihood = (
+        Figure.named("fits", f"{signal}, {model}", caption, folder, name, signal, model)
+        for name, caption in (
+            ("templates", "The templates, over the simulated events that they come from"),
+            ("fit", f"The shape fit to {data_name}"),
+            ("likelihood", "Its profile likelihood for the signal fraction α"),
+        )
+    )
+
+    def binned(name: str) -> np.ndarray:
+        return np.diff(np.interp(SCORE_BINS, curves["edges"], np.append(0, curves[name].cumsum())))
+
+    with drawing(templates, f"{model} score", "Fraction of events") as axes:
+        for name, mask, colour in (
+            ("background", ~events.is_signal, _BACKGROUND),
+            ("signal", events.is_signal, _SIGNAL),
+        ):
+            weights = events.weights[mask] / events.weights[mask].sum()
+            axes.stairs(
+                binned(name), SCORE_BINS, color=colour, lw=1.5, label=label(f"{name} template")
+            )
+            points(
+                axes,
+                SCORE_BINS,
+                *histogram(events[model][mask], weights, SCORE_BINS),
+                f"simulated {name}",
+                colour,
+            )
+        logarithmic(axes, binned("signal"), binned("background"))
+        axes.set_xlim(0, 1)
+
+    with drawing(fit, f"{model} score", "Events") as axes:
+        background, data = binned("fitted_background"), binned("data")
+        axes.stairs(
+            background,
+            SCORE_BINS,
+            fill=True,
+            color=_BACKGROUND,
+            alpha=0.6,
+            label=label("background"),
+        )
+        total = background + binned("fitted_signal")
+        axes.stairs(
+            total,
+            SCORE_BINS,
+            baseline=background,
+            fill=True,
+            color=_SIGNAL,
+            alpha=0.6,
+            label=label(signal),
+        )
+        axes.stairs(
+            binned("background_only"),
+            SCORE_BINS,
+            color="black",
+            ls="--",
+            label=label("fit without signal"),
+        )
+        for cut in details.get(f"{model}_cut", {}).get("cuts", []):
+            axes.axvline(
+                cut["value"],
+                ymax=0.7,
+                color="grey",
+                ls=":",
+                label=label(f"score cut {cut['value']:g}"),
+            )
+        points(axes, SCORE_BINS, data, np.sqrt(np.maximum(data, 0)), data_name)
+        logarithmic(axes, background, data)
+        axes.set_xlim(0, 1)
+
+    with drawing(likelihood, "Signal fraction α", "−2 Δ ln L") as axes:
+        # The signed root is nearly a straight line, so it interpolates well.
+        alpha, q = curves["alpha"], curves["q"]
+        fine = np.linspace(alpha[0], alpha[-1], 200)
+        root = np.interp(fine, alpha, np.sqrt(q) * np.sign(alpha - alpha[q.argmin()]))
+        axes.plot(fine, root**2, color=_SIGNAL, label=label(data_name))
+        for level, name, style in (1, "68%", ":"), (3.841, "95%", "--"):
+            axes.axhline(level, color="grey", ls=style, lw=1, label=label(name))
+        axes.set_ylim(0, 12)
+        axes.locator_params(axis="x", nbins=5)
+    return [templates, fit, likelihood]

@@ -1,0 +1,30 @@
+"""One method's answer for one signal, in the form that results.json is built from."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any
+
+from hepsift.analysis.statistics.counting import Count
+from hepsift.errors import NoResult
+from hepsift.selections.scan import Cut
+
+Outcome = dict[str, Any]
+"""`z`, `z_ideal` and `details`, or `failed` with the reason."""
+
+
+def attempt(method: Callable[[], Outcome]) -> Outcome:
+    try:
+        return method()
+    except NoResult as error:
+        return {"failed": str(error)}
+
+
+def counted(count: Count, background_uncertainty: float, cuts: list[Cut] | None = None) -> Outcome:
+    def method() -> Outcome:
+        z, ideal = count.significances(background_uncertainty)
+        details: dict[str, Any] = asdict(count)
+        if cuts is not None:
+            details["cuts"] = [asdict(cut) for cut in cuts]
+        return {"z": z, "z_ideal": ideal, "details": details}
+
+    return attempt(method)

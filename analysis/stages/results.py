@@ -1,0 +1,72 @@
+"""Gathers the finished steps into results.json. docs/output.md describes the format."""
+
+import math
+from typing import Any
+
+import hepsift
+from hepsift.analysis.stages.events import samples_of, selected_yield, unmet_yield
+from hepsift.analysis.stages.job import Job
+from hepsift.analysis.stages.outcomes import Outcome, counted
+from hepsift.analysis.statistics.counting import Count
+
+FORMAT = 1
+
+
+def gather_results(job: Job) -> dict[str, Any]:
+    config, records = job.config, job.records
+    selections = {name: records[f"select:{name}"] for name in config.settings.samples}
+    trainings = {
+        name: done for name in config.settings.models if (done := records.current(f"train:{name}"))
+    }
+    scan, applied, fits = (records.current(step) or {} for step in ("scan", "apply", "fit"))
+
+    models = {name: dict(done["model"]) for name, done in trainings.items()}
+    for name, model in models.items():
+        if applied:
+            model["inline_difference"] = applied["inline_difference"][name]
+        if fits:
+            model["auc_by_signal"] = fits["auc"][name]
+
+    results: dict[str, Any] = {
+        "format": FORMAT,
+        "hepsift": hepsift.__version__,
+        "title": config.settings.title or config.document.path.stem,
+        "luminosity": config.settings.luminosity,
+        "seed": config.settings.seed,
+        "statistics": config.settings.statistics.model_dump(),
+        "samples": {name: done["sample"] for name, done in selections.items()},
+        "cutflow": {name: done["cutflow"] for name, done in selections.items()},
+        "models": models,
+        "notes": [
+            note for done in (*selections.values(), *trainings.values()) for note in done["notes"]
+        ],
+    }
+    sections = {
+        "z": "significance",
+        "z_ideal": "significance_ideal",
+        "details": "details",
+        "failed": "failed",
+    }
+    results |= {section: {} for section in sections.values()}
+    for signal in config.processes("signal"):
+        outcomes = {"selection": _after_selection(job, signal)}
+        for stage in scan, fits:
+            outcomes |= stage.get("outcomes", {}).get(signal, {})
+        for method, outcome in outcomes.items():
+            for key, value in outcome.items():
+                results[sections[key]].setdefault(signal, {})[method] = value
+    return results
+
+
+def _after_selection(job: Job, signal: str) -> Outcome:
+    own, background = samples_of(job.config, signal), job.config.samples("background")
+    for role, samples in ("signal", own), ("background", background):
+        if selected_yield(job, samples) <= 0:
+            return {"failed": f"the cuts leave no {role}"}
+    if problem := unmet_yield(job, own + background):
+        return {"failed": problem}
+    error = math.hypot(
+        *(job.records[f"select:{name}"]["cutflow"][-1]["error"] for name in background)
+    )
+    count = Count(selected_yield(job, own), selected_yield(job, background), error)
+    return counted(count, job.config.settings.statistics.background_uncertainty)

@@ -1,0 +1,60 @@
+"""`scan`: the sequential cut scan, for each signal."""
+
+from functools import partial
+
+from hepsift.analysis.stages.events import (
+    EventFiles,
+    require_signal_and_background,
+    samples_of,
+    signals_with_events,
+)
+from hepsift.analysis.stages.job import Job
+from hepsift.analysis.stages.outcomes import Outcome, counted
+from hepsift.analysis.statistics.counting import tune_cuts
+from hepsift.config.analysis import Config
+from hepsift.config.schema import Schema
+from hepsift.errors import HepsiftError
+from hepsift.selections.program import kinematic_variables
+from hepsift.workers import Task
+
+
+def declared_variables(config: Config) -> list[str]:
+    return [*(config.settings.features or []), *(config.settings.scan.variables or [])]
+
+
+def run_scan(job: Job) -> None:
+    config = job.config
+    if job.records.current("scan") is not None:
+        return
+    simulation = config.samples("signal") + config.samples("background")
+    require_signal_and_background(job, "the cut scan", simulation)
+    if not declared_variables(config):
+        raise HepsiftError("the cut scan needs `features` or `scan.variables`")
+    stored = [job.records[f"select:{name}"]["variables"] for name in simulation]
+    wanted = dict.fromkeys([*declared_variables(config), *kinematic_variables(config)])
+    variables = [name for name in wanted if all(name in names for names in stored)]
+
+    tasks = {}
+    for signal in signals_with_events(job):
+        files = EventFiles.of(job, samples_of(config, signal) + config.samples("background"))
+        tasks[signal] = Task(
+            f"the cut scan for '{signal}'", partial(_scan, files, variables, config.settings)
+        )
+    outcomes = job.run("scan cuts", list(tasks.values()))
+    by_signal = {
+        signal: {"cut_scan": outcome} for signal, outcome in zip(tasks, outcomes, strict=True)
+    }
+    job.records.save("scan", {"variables": variables, "outcomes": by_signal})
+
+
+def _scan(files: EventFiles, variables: list[str], settings: Schema) -> Outcome:
+    events = files.load()
+    cuts, count = tune_cuts(
+        {name: events[name] for name in variables},
+        events.weights,
+        events.is_signal,
+        events.folds,
+        settings.statistics.least_background_events,
+        settings.scan.least_gain,
+    )
+    return counted(count, settings.statistics.background_uncertainty, cuts)

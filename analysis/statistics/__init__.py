@@ -1,0 +1,1 @@
+"""Templates, likelihoods and counting results. Takes arrays, and knows no config."""

@@ -1,0 +1,178 @@
+"""Profile-likelihood fits of a template workspace."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+
+from hepsift.analysis.statistics.workspace import PARAMETER_OF_INTEREST, TemplateWorkspace
+from hepsift.errors import HepsiftError, NoResult
+
+_MINUIT_TOLERANCE = 0.01
+_MOST_STEPS = 60
+_CROSSING_TOLERANCE = 2e-3
+
+
+class ProfileFit:
+    """One model fitted to one data set. It leaves the workspace's parameters as it found them."""
+
+    def __init__(
+        self,
+        built: TemplateWorkspace,
+        model: str,
+        counts: np.ndarray,
+        *,
+        exact_templates: bool = False,
+    ) -> None:
+        import ROOT
+
+        self._built, self._model, self.counts = built, model, counts
+        workspace = built.workspace
+        self._pdf = workspace[f"{model}_events"]
+        self._parameter = workspace[PARAMETER_OF_INTEREST[model]]
+        self._variables = [
+            v for v in self._pdf.getParameters([workspace["score"]]) if not v.isConstant()
+        ]
+        self._fixed = list(built.constraints[model]) if exact_templates else []
+        self._data = built.counted_dataset("fitted", counts)
+        self._terms = [
+            self._pdf.createNLL(self._data, Extended=True),
+            _constraint_term(built, model),
+        ]
+        self._nll = ROOT.RooAddition("nll", "nll", self._terms)
+
+        estimate, self._error = self._first_estimate()
+        start = {"n_total": counts.sum()}
+        self._null_nll, self._null = self._minimise(start, fixed_at=0.0)
+        start[self._parameter.GetName()] = min(max(estimate, self._error / 2), self._largest / 2)
+        self._least_nll, self._best = self._minimise(start)
+        if self._null_nll <= self._least_nll:
+            self._least_nll, self._best = self._null_nll, self._null
+        self.value: float = self._best[self._parameter.GetName()]
+        self.z = math.sqrt(2 * (self._null_nll - self._least_nll))
+
+    @property
+    def _largest(self) -> float:
+        return min(self._parameter.getMax(), 1e30)
+
+    @property
+    def at_limit(self) -> bool:
+        return min(self.value, self._largest - self.value) < 1e-2 * self._error
+
+    def q(self, value: float) -> float:
+        """Twice the rise of the profiled negative log-likelihood."""
+        if value == 0:
+            return self.z**2
+        return max(0.0, 2 * (self._minimise(self._best, fixed_at=value)[0] - self._least_nll))
+
+    def interval(self, level: float = 0.95) -> tuple[float, float]:
+        if not 0 < level < 1:
+            raise HepsiftError(f"a confidence level lies between 0 and 1, not at {level}")
+        sigmas = NormalDist().inv_cdf((1 + level) / 2)
+        return self._crossing(sigmas, 0.0), self._crossing(sigmas, self._largest)
+
+    def expected_counts(self, part: str, *, background_only: bool = False) -> np.ndarray:
+        """The fitted number of "signal" or "background" events in each cell."""
+        workspace = self._built.workspace
+        template = getattr(self._built.templates, part)
+        blocks = self._built.templates.blocks
+        with self._parameters_at(self._null if background_only else self._best):
+            gammas = [workspace.var(f"gamma_{part}_{block}") for block in range(blocks[-1] + 1)]
+            shares = (
+                template.shares
+                * np.array([gamma.getVal() if gamma else 0 for gamma in gammas])[blocks]
+            )
+            total = workspace[
+                f"n_{part}" if self._model == "shape" else f"expected_{part}"
+            ].getVal()
+        return shares / shares.sum() * total
+
+    def _first_estimate(self) -> tuple[float, float]:
+        """A linear estimate and its error: only a starting point and a scale for the steps."""
+        templates, events = self._built.templates, self.counts.sum()
+        signal, background = templates.signal.shares, templates.background.shares
+        slope = (signal - background) / (np.maximum(self.counts / events, background) + 1e-300)
+        information = max(slope @ (signal - background), 1 / events)
+        alpha = slope @ (self.counts / events - background) / information
+        scale = 1 if self._model == "shape" else events / templates.signal.total
+        return float(alpha * scale), float(scale / math.sqrt(information * events))
+
+    def _crossing(self, sigmas: float, limit: float) -> float:
+        """Where sqrt(q) reaches `sigmas`, towards `limit`. That root is nearly linear in the value."""
+        room, direction = abs(limit - self.value), math.copysign(1, limit - self.value)
+        inside, outside, step = (0.0, 0.0), None, sigmas * self._error
+        for _ in range(_MOST_STEPS):
+            step = min(step, room)
+            root = math.sqrt(self.q(limit if step == room else self.value + direction * step))
+            if step == room and root <= sigmas:
+                return float(round(limit))
+            if abs(root - sigmas) < _CROSSING_TOLERANCE:
+                return self.value + direction * step
+            if root < sigmas:
+                inside = step, root
+            else:
+                outside = step, root
+            if outside:
+                step = float(np.interp(sigmas, [inside[1], outside[1]], [inside[0], outside[0]]))
+            else:
+                step *= min(sigmas / max(root, 1e-9), 10)
+        raise NoResult("the end of the likelihood interval was not found")
+
+    @contextmanager
+    def _parameters_at(
+        self, values: dict[str, float], fixed: tuple[str, ...] = ()
+    ) -> Iterator[None]:
+        before = [
+            (variable, variable.getVal(), variable.getError()) for variable in self._variables
+        ]
+        for variable, value, _ in before:
+            variable.setVal(values.get(variable.GetName(), value))
+            variable.setConstant(variable.GetName() in fixed)
+        try:
+            yield
+        finally:
+            for variable, value, error in before:
+                variable.setVal(value)
+                variable.setError(error)
+                variable.setConstant(False)
+
+    def _minimise(
+        self, start: dict[str, float], fixed_at: float | None = None
+    ) -> tuple[float, dict[str, float]]:
+        import ROOT
+
+        name, fixed = self._parameter.GetName(), tuple(self._fixed)
+        if fixed_at is not None:
+            start, fixed = start | {name: fixed_at}, (*fixed, name)
+        with self._parameters_at(start, fixed):
+            self._parameter.setError(min(self._error, self._largest / 10))
+            if self._model == "shape":
+                self._built.workspace["n_total"].setError(math.sqrt(self.counts.sum()))
+            if not all(variable.isConstant() for variable in self._variables):
+                minimiser = ROOT.RooMinimizer(self._nll)
+                minimiser.setPrintLevel(-1)
+                minimiser.setPrintEvalErrors(-1)
+                minimiser.setEps(_MINUIT_TOLERANCE)
+                for strategy in 0, 1, 2:
+                    minimiser.setStrategy(strategy)
+                    if minimiser.minimize("Minuit2", "Migrad") in (0, 1):
+                        break
+                else:
+                    raise NoResult("the fit did not converge")
+            least = self._nll.getVal()
+            if not math.isfinite(least):
+                raise NoResult("the likelihood is not finite at the end of the fit")
+            return least, {variable.GetName(): variable.getVal() for variable in self._variables}
+
+
+def _constraint_term(built: TemplateWorkspace, model: str) -> Any:
+    """The workspace's Poisson constraints as logarithms: RooFit's product underflows at 38σ."""
+    import ROOT
+
+    names = built.constraints[model]
+    terms = (f"x[{2 * i}]*(x[{2 * i + 1}]-1-log(x[{2 * i + 1}]))" for i in range(len(names)))
+    arguments = [built.workspace[part] for name in names for part in (f"{name}_nominal", name)]
+    return ROOT.RooFormulaVar("constraints", "+".join(terms), arguments)

@@ -1,0 +1,195 @@
+"""Signal and background densities of one variable, by weighted kernel density estimation.
+
+The kernel acts on the variable's rank in an even mixture of signal and background. On that scale
+both densities are bounded and slowly varying, and no tail is empty, however the scores pile up at
+0 or 1. The estimate is tabulated on fine cells, so its cost is linear in the number of events.
+
+Cells are grouped into a few blocks. Each block's content is set to its events' exact sum of
+weights, which removes the smoothing's bias, and carries that sum's statistical uncertainty.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hepsift.counting import effective_count
+from hepsift.errors import HepsiftError, NoResult
+
+LEAST_BACKGROUND_EVENTS = 25.0
+_MOST_CELLS = 400
+_EVENTS_FOR_EDGES = 100_000
+_EVENTS_UNDER_KERNEL = 30
+# Finer at the top, where a classifier puts the signal.
+_BLOCK_RANKS = (0.15, 0.3, 0.42, 0.53, 0.63, 0.72, 0.8, 0.87, 0.92, 0.955, 0.98, 0.993)
+
+
+@dataclass(frozen=True)
+class Template:
+    shares: np.ndarray
+    """The probability of each cell."""
+    block_shares: np.ndarray
+    block_events: np.ndarray
+    """The effective number of simulated events in each block."""
+    total: float
+
+
+@dataclass(frozen=True)
+class Templates:
+    edges: np.ndarray
+    blocks: np.ndarray
+    """The block of each cell."""
+    signal: Template
+    background: Template
+
+    def asimov(self) -> np.ndarray:
+        """The expected events per cell, with the weights taken as yields."""
+        return (
+            self.signal.total * self.signal.shares + self.background.total * self.background.shares
+        )
+
+    def count(self, values: np.ndarray) -> np.ndarray:
+        """Events per cell. Those beyond the simulated range count in the outermost cells."""
+        return np.bincount(_cell_of(self.edges, values), minlength=len(self.blocks)).astype(float)
+
+
+def finite_values(values: ArrayLike, name: str) -> np.ndarray:
+    array = np.asarray(values, float)
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim != 1 or not array.size:
+        raise HepsiftError(
+            f"the {name} must be a list of at least one number, not of shape {array.shape}"
+        )
+    if bad := np.count_nonzero(~np.isfinite(array)):
+        raise HepsiftError(f"{bad} of the {name} are missing or infinite")
+    return array
+
+
+def build_templates(
+    signal_values: ArrayLike,
+    background_values: ArrayLike,
+    signal_weights: ArrayLike | None = None,
+    background_weights: ArrayLike | None = None,
+    least_background_events: float = LEAST_BACKGROUND_EVENTS,
+) -> Templates:
+    classes = [
+        _weighted(signal_values, signal_weights, "signal"),
+        _weighted(background_values, background_weights, "background"),
+    ]
+    edges = _cell_edges(classes)
+    signal, background = (_cell_sums(edges, *events) for events in classes)
+    mixture = (signal[2] / signal[2].sum() + background[2] / background[2].sum()) / 2
+    ranks = mixture.cumsum() - mixture / 2
+    blocks = _blocks(ranks, signal, background, least_background_events)
+    totals = [float(weights.sum()) for _, weights in classes]
+    return Templates(
+        edges,
+        blocks,
+        _template(signal, mixture, ranks, blocks, totals[0]),
+        _template(background, mixture, ranks, blocks, totals[1]),
+    )
+
+
+def _weighted(
+    values: ArrayLike, weights: ArrayLike | None, name: str
+) -> tuple[np.ndarray, np.ndarray]:
+    values = finite_values(values, f"{name} scores")
+    weights = np.ones(len(values)) if weights is None else finite_values(weights, f"{name} weights")
+    if len(weights) != len(values):
+        raise HepsiftError(f"there are {len(values)} {name} scores but {len(weights)} weights")
+    if weights.sum() <= 0:
+        raise NoResult(f"the {name} weights do not sum to more than zero")
+    return values[weights != 0], weights[weights != 0]
+
+
+def _cell_of(edges: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return np.searchsorted(edges[1:-1], values, side="right")
+
+
+def _cell_edges(classes: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+    """Cells of about equal probability in the mixture. Equal values share a cell."""
+    low, high = min(v.min() for v, _ in classes), max(v.max() for v, _ in classes)
+    if low == high:
+        raise NoResult("all events have the same score, so there is no shape to fit")
+    if low >= 0 and high <= 1:
+        low, high = 0.0, 1.0
+    thinned = []
+    for values, weights in classes:
+        step = -(-len(values) // _EVENTS_FOR_EDGES)
+        thinned.append(
+            (values[::step], np.abs(weights[::step]) / np.abs(weights[::step]).sum() / 2)
+        )
+    distinct, position = np.unique(np.concatenate([v for v, _ in thinned]), return_inverse=True)
+    ranks = np.bincount(position, np.concatenate([w for _, w in thinned])).cumsum()
+    # An irrational offset keeps the targets off the exact ties that equal weights produce.
+    targets = (np.arange(1, _MOST_CELLS) - 1e-3 / np.pi) / _MOST_CELLS
+    reached = np.searchsorted(ranks, targets)
+    # A value that spans several cells is fenced off on both sides.
+    after = np.unique(np.concatenate([reached, reached[1:][np.diff(reached) == 0] - 1]))
+    after = after[(after >= 0) & (after < len(distinct) - 1)]
+    inner = (distinct[after] + distinct[after + 1]) / 2
+    resolution = 1e-13 * np.maximum(np.abs(inner), 1e-100)
+    apart = (np.diff(inner, prepend=low) > resolution) & (high - inner > resolution)
+    return np.concatenate([[low], inner[apart], [high]])
+
+
+def _cell_sums(edges: np.ndarray, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Σw, Σw² and Σ|w| per cell, with the weights scaled to sum to 1."""
+    cells, weights = _cell_of(edges, values), weights / weights.sum()
+    terms = weights, weights**2, np.abs(weights)
+    return np.stack([np.bincount(cells, term, len(edges) - 1) for term in terms])
+
+
+def _blocks(
+    ranks: np.ndarray, signal: np.ndarray, background: np.ndarray, least: float
+) -> np.ndarray:
+    """Merges blocks downwards until each has enough background and no negative signal."""
+
+    def is_sound(start: int, stop: int) -> bool:
+        total, squares, _ = background[:, start:stop].sum(axis=1)
+        return (
+            effective_count(total, squares) >= least * (1 - 1e-9)
+            and signal[0, start:stop].sum() >= 0
+        )
+
+    starts = [len(ranks)]
+    for start in reversed(np.unique(np.searchsorted(ranks, _BLOCK_RANKS))):
+        if is_sound(start, starts[-1]) and is_sound(0, start):
+            starts.append(int(start))
+    if len(starts) < 2:
+        events = effective_count(background[0].sum(), background[1].sum())
+        raise NoResult(
+            f"the background template, of {events:.0f} effective events, cannot be split into "
+            f"two score ranges of {least:g} each"
+        )
+    return np.searchsorted(sorted(starts), np.arange(len(ranks)), side="right")
+
+
+def _template(
+    sums: np.ndarray, mixture: np.ndarray, ranks: np.ndarray, blocks: np.ndarray, total: float
+) -> Template:
+    smooth = mixture * _density(sums[0], sums[1], mixture, ranks)
+    block_shares, block_squares = (np.bincount(blocks, term) for term in sums[:2])
+    shares = smooth * (block_shares / np.bincount(blocks, smooth))[blocks]
+    return Template(shares, block_shares, effective_count(block_shares, block_squares), total)
+
+
+def _density(
+    weights: np.ndarray, squares: np.ndarray, mixture: np.ndarray, ranks: np.ndarray
+) -> np.ndarray:
+    """A Gaussian kernel with Scott's bandwidth, widened wherever it covers too few events.
+
+    Dividing by the smoothed mixture, which is uniform in rank, renormalises it at the edges.
+    """
+    density = np.ones(len(ranks))
+    pending = np.arange(len(ranks))
+    bandwidth = squares.sum() ** 0.2 / np.sqrt(12)
+    while len(pending) and bandwidth < 4:
+        kernel = np.exp(-0.5 * ((ranks[pending, None] - ranks) / bandwidth) ** 2)
+        total = kernel @ weights
+        # For equal weights this is the sum of the kernel over the events.
+        enough = effective_count(total, kernel @ squares) >= _EVENTS_UNDER_KERNEL
+        density[pending[enough]] = total[enough] / (kernel[enough] @ mixture)
+        pending, bandwidth = pending[~enough], bandwidth * 1.2
+    return density

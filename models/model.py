@@ -1,0 +1,123 @@
+"""A trained classifier that scores arrays, or events inside an RDataFrame loop."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hepsift.compiled import SHARED_HEADERS
+from hepsift.errors import HepsiftError, suggest
+from hepsift.models.conversion import (
+    KERNELS,
+    UNNAMED,
+    feature_names,
+    inline_folder,
+    open_classifier,
+)
+from hepsift.models.description import Description
+
+# A data frame runs lazily and knows a classifier only by its address, so these are never freed.
+_IN_DATA_FRAMES: set[Any] = set()
+
+
+def load_model(path: str | Path, *, engine: Literal["hepsift", "rbdt"] | None = None) -> "Model":
+    """Loads an XGBoost `.json`, a `.keras` file, or a `models/<model>/` folder.
+
+    `engine="rbdt"` runs trees through TMVA's RBDT, which refuses missing values.
+    """
+    if engine not in (None, "hepsift", "rbdt"):
+        raise HepsiftError(f"the engine is 'hepsift' or 'rbdt', not {engine!r}")
+    description = Description.read(Path(path))
+    return Model(replace(description, engine=engine or description.engine))
+
+
+class Model:
+    def __init__(self, description: Description) -> None:
+        folder = inline_folder(description)
+        names = feature_names(folder)
+        self._classifier = open_classifier(description, folder)
+        self._width = len(names)
+        self.folds = len(description.files)
+        self.features = None if names[0].startswith(UNNAMED) else names
+        """In the order that the model takes them, if its file names them."""
+
+    def predict(self, array: Any, *, event: ArrayLike | None = None) -> np.ndarray:
+        """Signal probabilities for one row per event, or for a table with named columns."""
+        if self.features and hasattr(array, "keys"):
+            self._require_columns(self.features, list(array.keys()))
+            array = np.column_stack([array[name] for name in self.features])
+        rows = np.ascontiguousarray(array, np.float32)
+        if rows.ndim != 2 or rows.shape[1] != self._width:
+            raise HepsiftError(
+                f"expected rows of {self._width} features, found the shape {rows.shape}"
+            )
+        self._require_event(event)
+        keys = np.zeros(len(rows), np.uint64) if event is None else _as_keys(event, len(rows))
+        try:
+            return self._classifier.scores(keys, rows)
+        except RuntimeError as error:
+            raise HepsiftError(str(error)) from None
+
+    def define(
+        self,
+        frame: Any,
+        name: str,
+        columns: Sequence[str] | None = None,
+        *,
+        event: str | None = None,
+    ) -> Any:
+        """`frame` with the signal probability as column `name`. `columns` defaults to `features`."""
+        columns = list(self.features or [] if columns is None else columns)
+        if len(columns) != self._width:
+            raise HepsiftError(
+                f"the model takes {self._width} features, but {len(columns)} are given"
+            )
+        for column, feature in zip(columns, self.features or [], strict=False):
+            if column != feature and column in (self.features or []):
+                raise HepsiftError(f"'{column}' is out of place: the model takes {self.features}")
+        self._require_event(event)
+        wanted = [column for column in (*columns, event) if column and not frame.HasColumn(column)]
+        self._require_columns(wanted, [str(c) for c in frame.GetColumnNames()] if wanted else [])
+        _declare_classifier()
+        _IN_DATA_FRAMES.add(self._classifier)
+        classifier = (
+            f"reinterpret_cast<const hepsift::Classifier *>({self._classifier.address()}ul)"
+        )
+        key = f"static_cast<long long>({event})" if event else "0"
+        features = ", ".join(f"static_cast<float>({column})" for column in columns)
+        return frame.Define(name, f"{classifier}->score({key}, {{{features}}})")
+
+    def _require_event(self, event: object) -> None:
+        if event is None and self.folds > 1:
+            raise HepsiftError(
+                "this model was trained in folds, so it needs `event=`, the event key, to pick "
+                "the fold that never saw each event"
+            )
+
+    @staticmethod
+    def _require_columns(wanted: list[str], present: list[str]) -> None:
+        for name in wanted:
+            if name not in present:
+                raise HepsiftError(
+                    f"there is no column '{name}'.{suggest(name, map(str, present))}"
+                )
+
+
+def _as_keys(event: ArrayLike, count: int) -> np.ndarray:
+    keys = np.asarray(event)
+    if keys.shape != (count,) or keys.dtype.kind not in "iuf" or (keys % 1 != 0).any():
+        raise HepsiftError(f"`event` must hold one whole number for each of the {count} rows")
+    return (keys.astype(np.int64) if keys.dtype.kind == "f" else keys).astype(np.uint64)
+
+
+@cache
+def _declare_classifier() -> None:
+    import ROOT
+
+    ROOT.gInterpreter.AddIncludePath(str(SHARED_HEADERS))
+    if not ROOT.gInterpreter.Declare(f'#include "{KERNELS / "classifier.h"}"'):
+        raise HepsiftError("ROOT cannot compile hepsift's classifier header")
