@@ -62,5 +62,3 @@ models:
   xgboost: {kind: xgboost, signal: point12}
   # Smaller than the paper's network (500-500-250-100-50, batches of 50), to train in minutes.
   dnn: {kind: dnn, signal: point12, layers: [128, 64, 32], batch_size: 256}
-
-statistics: {folds: 4}

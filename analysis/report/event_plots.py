@@ -67,8 +67,9 @@ def distributions(
                 bins,
                 baseline=stack - spread,
                 fill=True,
-                color="black",
-                alpha=0.25,
+                facecolor="none",
+                hatch="//////",
+                edgecolor="#444444",
                 lw=0,
             )
             for (process, (contents, _)), colour in zip(
@@ -82,6 +83,7 @@ def distributions(
                 axes, stack, *data, *(contents for contents, _ in filled["signal"].values())
             )
             axes.set_xlim(bins[0], bins[-1])
+            axes.locator_params(axis="x", integer=bins[1] - bins[0] == 1, min_n_ticks=1)
     return figures
 
 
@@ -139,7 +141,7 @@ def train_against_test(
                 label=label(f"{name}, training"),
             )
             points(axes, SCORE_BINS, test, errors, f"{name}, held out", colour)
-            drawn.append(test)
+            drawn += [test, train / train.sum()]
         logarithmic(axes, *drawn)
         axes.set_xlim(0, 1)
     return [figure]

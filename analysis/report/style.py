@@ -11,7 +11,7 @@ import numpy as np
 
 from hepsift.storage import file_name, replacing
 
-BACKGROUND_COLOURS = ("#3f90da", "#ffa90e", "#94a4a2", "#92dadd", "#b9ac70", "#a96b59")
+BACKGROUND_COLOURS = ("#3f90da", "#ffa90e", "#92dadd", "#94a4a2", "#b9ac70", "#a96b59")
 SIGNAL_COLOURS = ("#bd1f01", "#832db6", "#1b7837", "#e76300", "#717581")
 SCORE_BINS = np.linspace(0, 1, 26)
 
@@ -62,7 +62,7 @@ def drawing(figure: Figure, xlabel: str, ylabel: str) -> Iterator[Any]:
         axes = canvas.add_axes((0.15, 0.125, 0.81, 0.85), xlabel=xlabel, ylabel=ylabel)
         yield axes
         if axes.get_yscale() == "log":
-            axes.yaxis.set_major_formatter("{x:g}")
+            axes.yaxis.set_major_formatter(_power_of_ten)
             axes.yaxis.set_minor_formatter("")
         # Given explicitly, since matplotlib skips labels that start with an underscore.
         handles = [
@@ -79,6 +79,12 @@ def drawing(figure: Figure, xlabel: str, ylabel: str) -> Iterator[Any]:
             )
         with replacing(figure.path) as scratch:
             canvas.savefig(scratch, dpi=120, pil_kwargs={"compress_level": 3})
+
+
+def _power_of_ten(value: float, _position: int) -> str:
+    exponent = round(np.log10(value))
+    raised = str(exponent).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))
+    return f"{value:g}" if -1 <= exponent <= 1 else f"10{raised}"
 
 
 def label(text: str) -> str:

@@ -94,7 +94,10 @@ def sample_table(results: dict[str, Any]) -> Table:
         )
     header = ["Sample", "Role", "Events", "Selected", "Yield", *["Raw yield"] * rescaled]
     return Table(
-        "Samples", header, rows, "The raw yield is the one before `normalise_to`." * rescaled
+        "Samples",
+        header,
+        rows,
+        "The raw yield is the one before normalising to a stated yield." * rescaled,
     )
 
 
@@ -148,13 +151,14 @@ def scan_tables(results: dict[str, Any]) -> list[Table]:
         if "cut_scan" in methods:
             rows = [
                 [
-                    f"{cut['variable']} {cut['operator']} {cut['value']:.16g}"
+                    f"{cut['variable']} {cut['operator']} {str(cut['value']).removesuffix('.0')}"
                     + " or missing" * cut["keeps_missing"],
                     f"{cut['z']:.2f}",
                 ]
                 for cut in methods["cut_scan"]["cuts"]
             ]
-            note = "" if rows else "No cut improves on the selection."
+            note = "These z are on the events that chose the cuts, so they overstate the reach."
+            note = note if rows else "No cut improves on the selection."
             tables.append(
                 Table(
                     f"Cuts for {signal}, tuned on all events", ["Cut", "Ideal z so far"], rows, note

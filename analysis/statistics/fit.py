@@ -29,6 +29,8 @@ class ProfileFit:
     ) -> None:
         import ROOT
 
+        if model == "shape":
+            built.templates.require_distinct_shapes()
         self._built, self._model, self.counts = built, model, counts
         workspace = built.workspace
         self._pdf = workspace[f"{model}_events"]
@@ -44,19 +46,13 @@ class ProfileFit:
         ]
         self._nll = ROOT.RooAddition("nll", "nll", self._terms)
 
+        self._largest = min(self._parameter.getMax(), 1e30)
         estimate, self._error = self._first_estimate()
         start = {"n_total": counts.sum()}
         self._null_nll, self._null = self._minimise(start, fixed_at=0.0)
-        start[self._parameter.GetName()] = min(max(estimate, self._error / 2), self._largest / 2)
-        self._least_nll, self._best = self._minimise(start)
-        if self._null_nll <= self._least_nll:
-            self._least_nll, self._best = self._null_nll, self._null
+        self._least_nll, self._best = self._best_fit(start, estimate)
         self.value: float = self._best[self._parameter.GetName()]
         self.z = math.sqrt(2 * (self._null_nll - self._least_nll))
-
-    @property
-    def _largest(self) -> float:
-        return min(self._parameter.getMax(), 1e30)
 
     @property
     def at_limit(self) -> bool:
@@ -90,15 +86,46 @@ class ProfileFit:
             ].getVal()
         return shares / shares.sum() * total
 
+    def _best_fit(self, start: dict[str, float], estimate: float) -> tuple[float, dict[str, float]]:
+        """Minuit often fails near a limit. So try the limits first, then fit without them."""
+        name, nudge = self._parameter.GetName(), min(self._error / 200, 1e-3 * self._largest)
+        limits = [(nudge, (self._null_nll, self._null))]
+        if estimate + 5 * self._error > self._largest:
+            limits.append((self._largest - nudge, self._minimise(start, fixed_at=self._largest)))
+        for inside, (least, best) in limits:
+            with self._parameters_at(best | {name: inside}):
+                if self._nll.getVal() >= least and least <= self._null_nll:
+                    return least, best
+
+        bounds = self._parameter.getMin(), self._parameter.getMax()
+        self._parameter.removeMin()
+        self._parameter.removeMax()
+        try:
+            least, best = self._minimise(
+                start | {name: min(max(estimate, nudge), self._largest - nudge)}
+            )
+        finally:
+            self._parameter.setRange(*bounds)
+        at_limit = min((fit for _, fit in limits), key=lambda fit: fit[0])
+        if 0 <= best[name] <= self._largest and least < at_limit[0]:
+            return least, best
+        if abs(least - at_limit[0]) > _MINUIT_TOLERANCE:
+            raise NoResult("the likelihood has no clear maximum")
+        return at_limit
+
     def _first_estimate(self) -> tuple[float, float]:
-        """A linear estimate and its error: only a starting point and a scale for the steps."""
+        """From the shapes, taken as exact: only a starting point, and a scale for the steps."""
         templates, events = self._built.templates, self.counts.sum()
-        signal, background = templates.signal.shares, templates.background.shares
-        slope = (signal - background) / (np.maximum(self.counts / events, background) + 1e-300)
-        information = max(slope @ (signal - background), 1 / events)
-        alpha = slope @ (self.counts / events - background) / information
+        background = np.maximum(templates.background.shares, 1e-100)
+        difference = templates.signal.shares - background
+        low, high = 0.0, 1.0
+        for _ in range(45):
+            alpha = (low + high) / 2
+            slopes = difference / (background + alpha * difference)
+            low, high = (alpha, high) if self.counts @ slopes > 0 else (low, alpha)
+        error = 1 / math.sqrt(max(events * (slopes @ difference), 1))
         scale = 1 if self._model == "shape" else events / templates.signal.total
-        return float(alpha * scale), float(scale / math.sqrt(information * events))
+        return float(alpha * scale), float(max(error, 1 / events) * scale)
 
     def _crossing(self, sigmas: float, limit: float) -> float:
         """Where sqrt(q) reaches `sigmas`, towards `limit`. That root is nearly linear in the value."""

@@ -5,7 +5,8 @@ both densities are bounded and slowly varying, and no tail is empty, however the
 0 or 1. The estimate is tabulated on fine cells, so its cost is linear in the number of events.
 
 Cells are grouped into a few blocks. Each block's content is set to its events' exact sum of
-weights, which removes the smoothing's bias, and carries that sum's statistical uncertainty.
+weights, which removes the smoothing's bias, and carries that sum's statistical uncertainty. Where
+the simulation does not pin down the shape within a block, both templates get the same shape there.
 """
 
 from dataclasses import dataclass
@@ -21,7 +22,12 @@ _MOST_CELLS = 400
 _EVENTS_FOR_EDGES = 100_000
 _EVENTS_UNDER_KERNEL = 30
 # Finer at the top, where a classifier puts the signal.
-_BLOCK_RANKS = (0.15, 0.3, 0.42, 0.53, 0.63, 0.72, 0.8, 0.87, 0.92, 0.955, 0.98, 0.993)
+_BLOCK_RANKS = (
+    0.1, 0.2, 0.3, 0.39, 0.47, 0.54, 0.61, 0.68, 0.74, 0.8, 0.85, 0.89, 0.92, 0.945, 0.965, 0.98,
+    0.99, 0.996,
+)  # fmt: skip
+# The error that a block's inner shape may add, as a fraction of the block's own uncertainty.
+_SHAPE_TOLERANCE = 0.3
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,22 @@ class Templates:
     """The block of each cell."""
     signal: Template
     background: Template
+
+    def require_distinct_shapes(self) -> None:
+        """Otherwise a fit of the shapes would measure only the simulation's noise."""
+        variance = sum(
+            np.divide(
+                t.block_shares**2,
+                t.block_events,
+                out=np.zeros(len(t.block_events)),
+                where=t.block_events > 0,
+            )
+            for t in (self.signal, self.background)
+        )
+        difference = self.signal.block_shares - self.background.block_shares
+        degrees = len(difference) - 1
+        if (difference**2 / variance).sum() < degrees + 4 * np.sqrt(2 * degrees):
+            raise NoResult("the signal and background templates differ by no more than their noise")
 
     def asimov(self) -> np.ndarray:
         """The expected events per cell, with the weights taken as yields."""
@@ -82,12 +104,19 @@ def build_templates(
     mixture = (signal[2] / signal[2].sum() + background[2] / background[2].sum()) / 2
     ranks = mixture.cumsum() - mixture / 2
     blocks = _blocks(ranks, signal, background, least_background_events)
-    totals = [float(weights.sum()) for _, weights in classes]
+    densities = np.stack(
+        [_density(sums[0], sums[1], mixture, ranks) for sums in (signal, background)]
+    )
+    for block in range(blocks[-1] + 1):
+        cells = blocks == block
+        if not _shape_is_known(densities[:, cells], mixture[cells], background[:, cells]):
+            densities[:, cells] = 1
+    smooth, totals = densities * mixture, [float(weights.sum()) for _, weights in classes]
     return Templates(
         edges,
         blocks,
-        _template(signal, mixture, ranks, blocks, totals[0]),
-        _template(background, mixture, ranks, blocks, totals[1]),
+        _template(signal, smooth[0], blocks, totals[0]),
+        _template(background, smooth[1], blocks, totals[1]),
     )
 
 
@@ -163,13 +192,30 @@ def _blocks(
             f"the background template, of {events:.0f} effective events, cannot be split into "
             f"two score ranges of {least:g} each"
         )
+    # Behind a very good classifier the background ends abruptly, within the top block.
+    above = effective_count(*background[:2, ::-1].cumsum(axis=1)[:, ::-1])
+    while above[top := starts[1]] >= 4 * least:
+        split = int(np.flatnonzero(above >= above[top] / 4)[-1])
+        if not (is_sound(top, split) and is_sound(split, len(ranks))):
+            break
+        starts.insert(1, split)
     return np.searchsorted(sorted(starts), np.arange(len(ranks)), side="right")
 
 
-def _template(
-    sums: np.ndarray, mixture: np.ndarray, ranks: np.ndarray, blocks: np.ndarray, total: float
-) -> Template:
-    smooth = mixture * _density(sums[0], sums[1], mixture, ranks)
+def _shape_is_known(densities: np.ndarray, mixture: np.ndarray, background: np.ndarray) -> bool:
+    """Whether the fit may tell signal from background within a block.
+
+    The likelihood has no term for that shape's error. The spread of the log ratio measures its
+    statistical part, and the log ratio's mean over the simulated background shows its bias.
+    """
+    log_ratio, smooth = np.log(densities[0] / densities[1]), densities[1] * mixture
+    mean = np.average(log_ratio, weights=smooth)
+    spread = np.sqrt(np.average((log_ratio - mean) ** 2, weights=smooth))
+    bias = abs(background[0] @ (log_ratio - mean)) / np.sqrt(background[1].sum())
+    return bool(spread + bias < _SHAPE_TOLERANCE)
+
+
+def _template(sums: np.ndarray, smooth: np.ndarray, blocks: np.ndarray, total: float) -> Template:
     block_shares, block_squares = (np.bincount(blocks, term) for term in sums[:2])
     shares = smooth * (block_shares / np.bincount(blocks, smooth))[blocks]
     return Template(shares, block_shares, effective_count(block_shares, block_squares), total)
