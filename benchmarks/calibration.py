@@ -111,7 +111,8 @@ def main() -> None:
     parser.add_argument("--toys", type=int, default=2000)
     toys = parser.parse_args().toys
     print(
-        "| Densities | Template events | Bias in α | z / exact z (ceiling) | 95% coverage | 5% test fires (exact) |"
+        "| Densities | Template events | Bias in α | z / exact z (ceiling) "
+        "| 95% coverage | 5% test fires (exact) |"
     )
     print("|---|---|---|---|---|---|")
     with ProcessPoolExecutor() as pool:
@@ -121,9 +122,12 @@ def main() -> None:
             )
             alpha, z, exact, low, high, null, exact_null = np.concatenate(list(groups)).T
             print(
-                f"| {case.name} | {case.template_events:,} | {(alpha.mean() - ALPHA) / alpha.std():+.2f}σ "
-                f"| {z.mean() / exact.mean():.3f} ({ceiling(case):.3f}) | {((low <= ALPHA) & (high >= ALPHA)).mean():.1%} "
-                f"| {(null > FIVE_PERCENT).mean():.1%} ({(exact_null > FIVE_PERCENT).mean():.1%}) |",
+                f"| {case.name} | {case.template_events:,} "
+                f"| {(alpha.mean() - ALPHA) / alpha.std():+.2f}σ "
+                f"| {z.mean() / exact.mean():.3f} ({ceiling(case):.3f}) "
+                f"| {((low <= ALPHA) & (high >= ALPHA)).mean():.1%} "
+                f"| {(null > FIVE_PERCENT).mean():.1%} "
+                f"({(exact_null > FIVE_PERCENT).mean():.1%}) |",
                 flush=True,
             )
 

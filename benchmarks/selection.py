@@ -42,7 +42,9 @@ def make_input(events: int) -> tuple[Path, Path]:
         )
     }
     samples = {"events": {"role": "background", "files": [str(path)]}}
-    config.write_text(yaml.safe_dump(kept | {"samples": samples}, sort_keys=False))
+    config.write_text(
+        yaml.safe_dump(kept | {"samples": samples, "scan": {"kinematics": False}}, sort_keys=False)
+    )
     return path, config
 
 

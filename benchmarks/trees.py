@@ -57,7 +57,8 @@ def microseconds(score: Callable[[], np.ndarray], expected: np.ndarray) -> float
 def main() -> None:
     rows = np.random.default_rng(1).normal(size=(EVENTS, FEATURES)).astype(np.float32)
     print(
-        "| Model | hepsift inline | RBDT inline | XGBoost batch | hepsift on arrays |\n|---|---|---|---|---|"
+        "| Model | hepsift inline | RBDT inline | XGBoost batch | hepsift on arrays |\n"
+        "|---|---|---|---|---|"
     )
     with tempfile.TemporaryDirectory() as folder:
         for trees, depth in (548, 10), (300, 5), (50, 3):
@@ -69,8 +70,10 @@ def main() -> None:
             batch = microseconds(partial(booster.inplace_predict, rows), expected)
             arrays = microseconds(partial(model.predict, rows), expected)
             print(
-                f"| {trees} trees of depth {depth} | {ours:.2f} µs | {rbdt:.2f} µs ({rbdt / ours:.1f}×) "
-                f"| {batch:.2f} µs ({batch / ours:.1f}×) | {arrays:.2f} µs ({batch / arrays:.1f}× XGBoost) |",
+                f"| {trees} trees of depth {depth} | {ours:.2f} µs "
+                f"| {rbdt:.2f} µs ({rbdt / ours:.1f}×) "
+                f"| {batch:.2f} µs ({batch / ours:.1f}×) "
+                f"| {arrays:.2f} µs ({batch / arrays:.1f}× XGBoost) |",
                 flush=True,
             )
 

@@ -27,6 +27,8 @@ _ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS"],
     "1",
 )
+# Else glibc hands each basket's buffer back to the kernel, which must clear it again.
+_KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
 _supervisor: Connection | None = None
 
 
@@ -54,7 +56,7 @@ class _Worker:
             stdout=self.log,
             stderr=self.log,
             pass_fds=[theirs.fileno()],
-            env={**os.environ, **_ONE_THREAD},
+            env={**os.environ, **_ONE_THREAD, **_KEEP_FREED_MEMORY},
             start_new_session=True,
         )
         theirs.close()

@@ -3,7 +3,8 @@
 //   root -l -b -q 'macros/refit.C("results/sneutrino/workspace.root", "point12_dnn", "fit.png")'
 //
 // Without a name it takes the file's first workspace. It fits the observed data if there is any,
-// else the Asimov data. "CombinedConfig" as the fourth argument fits the yield as well as the shape.
+// else the Asimov data. "CombinedConfig" as the fourth argument fits the yield as well as the
+// shape.
 #include <RooAbsPdf.h>
 #include <RooDataSet.h>
 #include <RooFitResult.h>
@@ -27,7 +28,8 @@ TH1D *even_bins(const char *name, const TH1 &cells) {
     for (int cell = 1; cell <= axis->GetNbins(); ++cell) {
       const double overlap = std::min(axis->GetBinUpEdge(cell), even->GetBinLowEdge(bin + 1)) -
                              std::max(axis->GetBinLowEdge(cell), even->GetBinLowEdge(bin));
-      if (overlap > 0) even->AddBinContent(bin, cells.GetBinContent(cell) * overlap / axis->GetBinWidth(cell));
+      if (overlap > 0)
+        even->AddBinContent(bin, cells.GetBinContent(cell) * overlap / axis->GetBinWidth(cell));
     }
   return even;
 }
@@ -43,7 +45,8 @@ TH1D *expected_events(const char *name, RooAbsPdf &pdf, RooRealVar &score, int c
   const RooArgSet observables{score};
   for (int cell = 1; cell <= cells.GetNbinsX(); ++cell) {
     score.setVal(cells.GetBinCenter(cell));
-    cells.SetBinContent(cell, pdf.expectedEvents(observables) * pdf.getVal(observables) * cells.GetBinWidth(cell));
+    cells.SetBinContent(
+        cell, pdf.expectedEvents(observables) * pdf.getVal(observables) * cells.GetBinWidth(cell));
   }
   auto *even = even_bins(name, cells);
   even->SetLineColor(colour);
@@ -51,18 +54,23 @@ TH1D *expected_events(const char *name, RooAbsPdf &pdf, RooRealVar &score, int c
   return even;
 }
 
-void refit(const char *path, const char *name = "", const char *plot = "", const char *config_name = "ModelConfig") {
+void refit(const char *path, const char *name = "", const char *plot = "",
+           const char *config_name = "ModelConfig") {
   using namespace RooFit;
   RooMsgService::instance().setGlobalKillBelow(WARNING);
   auto *file = TFile::Open(path);
   if (!file) throw std::runtime_error(std::string("cannot open ") + path);
-  auto *workspace = file->Get<RooWorkspace>(*name ? name : file->GetListOfKeys()->First()->GetName());
-  auto *config = workspace ? dynamic_cast<RooStats::ModelConfig *>(workspace->obj(config_name)) : nullptr;
+  auto *workspace =
+      file->Get<RooWorkspace>(*name ? name : file->GetListOfKeys()->First()->GetName());
+  auto *config =
+      workspace ? dynamic_cast<RooStats::ModelConfig *>(workspace->obj(config_name)) : nullptr;
   if (!config) {
     file->ls();
-    throw std::runtime_error(std::string("there is no workspace '") + name + "' with a " + config_name);
+    throw std::runtime_error(std::string("there is no workspace '") + name + "' with a " +
+                             config_name);
   }
-  auto *data = workspace->data("observed") ? workspace->data("observed") : workspace->data("asimov");
+  auto *data =
+      workspace->data("observed") ? workspace->data("observed") : workspace->data("asimov");
   auto &pdf = *config->GetPdf();
   auto &score = *workspace->var("score");
   auto &parameter = *static_cast<RooRealVar *>(config->GetParametersOfInterest()->first());
@@ -70,11 +78,13 @@ void refit(const char *path, const char *name = "", const char *plot = "", const
 
   // Asimov weights are event counts, so the errors need no correction for weights.
   const auto fit = [&] {
-    std::unique_ptr<RooFitResult> result{pdf.fitTo(*data, Extended(), GlobalObservables(*config->GetGlobalObservables()),
-                                                  SumW2Error(false), PrintLevel(-1), PrintEvalErrors(-1), Save())};
+    std::unique_ptr<RooFitResult> result{
+        pdf.fitTo(*data, Extended(), GlobalObservables(*config->GetGlobalObservables()),
+                  SumW2Error(false), PrintLevel(-1), PrintEvalErrors(-1), Save())};
     if (result->status() != 0) throw std::runtime_error("the fit failed");
     for (auto *term : workspace->allPdfs())
-      if (TString(term->GetName()).EndsWith("_constraint") && static_cast<RooAbsPdf *>(term)->getVal() < 1e-250)
+      if (TString(term->GetName()).EndsWith("_constraint") &&
+          static_cast<RooAbsPdf *>(term)->getVal() < 1e-250)
         throw std::runtime_error("the signal is so large that RooFit's constraints underflow");
     return result->minNll();
   };

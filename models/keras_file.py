@@ -1,4 +1,4 @@
-"""Reads a Keras network as a graph of SOFIE operators. Runs only in a worker: it loads TensorFlow."""
+"""Reads a Keras network as a graph of SOFIE operators. For workers only: loads TensorFlow."""
 
 import math
 import os
@@ -47,8 +47,10 @@ class Graph:
     def last(self) -> str:
         return self.operations[-1][2] if self.operations else "x"
 
-    def apply(self, operator: str, *others: str | np.ndarray | float, alpha: float = 0) -> None:
-        names = [self.last]
+    def apply(
+        self, operator: str, *others: str | np.ndarray | float, to: str = "", alpha: float = 0
+    ) -> None:
+        names = [to or self.last]
         for other in others:
             if not isinstance(other, str):
                 shape = np.shape(other) if operator == "Gemm" else (1, self.width)
@@ -62,6 +64,17 @@ class Graph:
         self.width = kernel.shape[1]
         self.apply("Gemm", kernel.T, bias.reshape(1, -1))
 
+    def elu(self, alpha: float) -> None:
+        """SOFIE computes alpha × exp(x) − 1 for alpha × (exp(x) − 1), so it gets only alpha = 1."""
+        before = self.last
+        self.apply("Elu", alpha=1)
+        if alpha != 1:
+            self.apply("Mul", alpha)
+            scaled = self.last
+            self.apply("Relu", to=before)
+            self.apply("Mul", 1 - alpha)
+            self.apply("Add", scaled)
+
     def activate(self, name: str, slope: float = 0.2) -> None:
         before = self.last
         if name in ("relu", "sigmoid", "tanh", "softmax"):
@@ -69,9 +82,9 @@ class Graph:
         elif name == "leaky_relu":
             self.apply("LeakyRelu", alpha=slope)
         elif name == "elu":
-            self.apply("Elu", alpha=1)
+            self.elu(1)
         elif name == "selu":
-            self.apply("Elu", alpha=_SELU_ALPHA)
+            self.elu(_SELU_ALPHA)
             self.apply("Mul", _SELU_SCALE)
         elif name in ("swish", "silu"):
             self.apply("Sigmoid")
@@ -170,7 +183,7 @@ def _add_layer(graph: Graph, layer: Any) -> None:
     ):
         graph.activate("leaky_relu", float(layer.negative_slope))
     elif kind == "ELU":
-        graph.apply("Elu", alpha=float(layer.alpha))
+        graph.elu(float(layer.alpha))
     elif kind == "Softmax":
         graph.activate("softmax")
     elif kind not in _INACTIVE_AFTER_TRAINING:
@@ -178,7 +191,7 @@ def _add_layer(graph: Graph, layer: Any) -> None:
 
 
 def _probes(graph: Graph) -> np.ndarray:
-    """Standard normal after the network's own input scaling, so that its scores are not saturated."""
+    """Standard normal after the network's own input scaling, so scores do not saturate."""
     scaling = []
     for operator, names, _, _ in graph.operations:
         if operator not in ("Add", "Mul") or names[1] not in graph.constants:

@@ -70,7 +70,7 @@ class Model:
         *,
         event: str | None = None,
     ) -> Any:
-        """`frame` with the signal probability as column `name`. `columns` defaults to `features`."""
+        """Adds the signal probability as column `name`. `columns` defaults to `features`."""
         columns = list(self.features or [] if columns is None else columns)
         if len(columns) != self._width:
             raise HepsiftError(

@@ -56,7 +56,7 @@ def balanced_weights(weights: np.ndarray, groups: np.ndarray, negative: str) -> 
     """
     usable = np.abs(weights) if negative == "absolute" else np.maximum(weights, 0)
     totals = np.bincount(groups, usable)
-    shares = np.full(len(totals), 1 / max(1, np.count_nonzero(totals[1:])))
+    shares = np.full(len(totals), 1 / max(1, int(np.count_nonzero(totals[1:]))))
     shares[0] = 1
     balanced = usable * (shares / np.where(totals > 0, totals, 1))[groups]
     return balanced / balanced[balanced > 0].mean()

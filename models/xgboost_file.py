@@ -107,7 +107,9 @@ class TreeFile:
                 if left >= 0 and feature < self.inputs and abs(value) < 1e38:
                     thresholds[feature].append(value)
         random = np.random.default_rng(0)
-        rows = np.stack([random.choice(np.float32(t), _PROBES) for t in thresholds], axis=1)
+        rows = np.stack(
+            [random.choice(np.array(t, np.float32), _PROBES) for t in thresholds], axis=1
+        )
         rows = np.where(random.random(rows.shape) < 0.5, rows, np.nextafter(rows, -np.inf))
         if with_missing:
             rows[random.random(rows.shape) < 0.1] = np.nan

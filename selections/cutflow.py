@@ -23,7 +23,7 @@ class Normalisation:
 
     @classmethod
     def of(cls, config: Config, files: SampleFiles, before: float, after: float) -> "Normalisation":
-        """`before` and `after` sum the weights of all events in the files, and of the selected ones."""
+        """`before` and `after` sum the weights of all events, and of the selected ones."""
         sample = config.settings.samples[files.sample]
         raw, total = 1.0, None
         if sample.cross_section and config.settings.luminosity:

@@ -48,7 +48,7 @@ def build_program(
 ) -> SampleProgram:
     """`every_column` also offers each declared name and branch, for a user's data frame."""
     settings = config.settings
-    code = Code(config.document, files.schema)
+    code = Code(config.document, files.schema, files.files[0].kind == "table")
     scope = EventScope(settings, code, str(files.files[0].path))
 
     def evaluated(written: Located, convert: str) -> str:

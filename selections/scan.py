@@ -1,4 +1,4 @@
-"""Cuts that maximise the expected significance: one threshold, or a sequence over many variables."""
+"""Cuts that maximise the expected significance: one threshold, or a sequence of them."""
 
 from dataclasses import dataclass
 from typing import Literal

@@ -17,16 +17,11 @@ def read_table(path: Path, missing: float | None) -> tuple[int, dict[str, Any], 
     """The number of rows, the usable columns, and why each other column is not usable."""
     import pyarrow as pa
     import pyarrow.compute as pc
-    from pyarrow import csv
 
-    table = csv.read_csv(
-        path,
-        csv.ReadOptions(use_threads=False),
-        convert_options=csv.ConvertOptions(timestamp_parsers=["never"]),
-    )
+    table = _parse(path, ",")
+    if table.num_columns == 1 and (other := set(table.column_names[0]) & {";", "\t"}):
+        table = _parse(path, min(other))
     names = [name.strip() for name in table.column_names]
-    if len(names) == 1 and (";" in names[0] or "\t" in names[0]):
-        raise ValueError("its columns are not separated by commas")
     columns: dict[str, Any] = {}
     unusable = {name: "two columns have this name" for name, n in Counter(names).items() if n > 1}
     for name, column in zip(names, table.columns, strict=True):
@@ -53,6 +48,28 @@ def read_table(path: Path, missing: float | None) -> tuple[int, dict[str, Any], 
             values = column.cast(pa.float64(), safe=False).to_numpy()
             columns[name] = np.where(values == missing, np.nan, values)
     return table.num_rows, columns, unusable
+
+
+def _parse(path: Path, separator: str) -> Any:
+    """Without the blank lines and empty rows that editors and spreadsheets leave."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+    from pyarrow import csv
+
+    table = csv.read_csv(
+        path,
+        read_options=csv.ReadOptions(use_threads=False),
+        parse_options=csv.ParseOptions(
+            delimiter=separator,
+            invalid_row_handler=lambda row: "error" if row.text.strip() else "skip",
+        ),
+        convert_options=csv.ConvertOptions(timestamp_parsers=["never"]),
+    )
+    filled = np.zeros(table.num_rows, bool)
+    for column in table.columns:
+        present = pc.not_equal(column, "") if pa.types.is_string(column.type) else column.is_valid()
+        filled |= present.to_numpy()
+    return table if filled.all() or table.num_columns == 1 else table.filter(filled)
 
 
 def _too_large_for_double(column: Any) -> bool:

@@ -1,5 +1,6 @@
 """hepsift's commands, in the order of a workflow."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -101,6 +102,9 @@ for _name, _summary in _STAGES.items():
 
 
 def main() -> None:
+    os.environ["OPENBLAS_NUM_THREADS"] = (
+        "1"  # numpy's idle threads would spin on the workers' cores
+    )
     try:
         app()
     except (HepsiftError, OSError) as error:

@@ -121,7 +121,10 @@ def train_against_test(
     events = files.load()
     with np.load(library_scores) as stored:
         trained_on = stored["trained_on"]
-    caption = f"{model}: scores of training events against held-out ones. A gap is overtraining; only held-out scores are used."
+    caption = (
+        f"{model}: scores of training events against held-out ones. "
+        f"A gap is overtraining; only held-out scores are used."
+    )
     figure = Figure.named("classifiers", model, caption, folder, "train_test", model)
     with drawing(figure, f"{model} score", "Fraction of events") as axes:
         drawn = []

@@ -59,7 +59,7 @@ def drawing(figure: Figure, xlabel: str, ylabel: str) -> Iterator[Any]:
     }
     with matplotlib.rc_context(style), warnings.catch_warnings(action="ignore"):
         canvas = Canvas(figsize=(5.2, 4.1))
-        axes = canvas.add_axes((0.15, 0.125, 0.81, 0.85), xlabel=xlabel, ylabel=ylabel)
+        axes: Any = canvas.add_axes((0.15, 0.125, 0.81, 0.85), xlabel=xlabel, ylabel=ylabel)
         yield axes
         if axes.get_yscale() == "log":
             axes.yaxis.set_major_formatter(_power_of_ten)
@@ -81,7 +81,7 @@ def drawing(figure: Figure, xlabel: str, ylabel: str) -> Iterator[Any]:
             canvas.savefig(scratch, dpi=120, pil_kwargs={"compress_level": 3})
 
 
-def _power_of_ten(value: float, _position: int) -> str:
+def _power_of_ten(value: float, _position: float) -> str:
     exponent = round(np.log10(value))
     raised = str(exponent).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))
     return f"{value:g}" if -1 <= exponent <= 1 else f"10{raised}"

@@ -26,7 +26,10 @@ def number(value: float) -> str:
 
 
 def significance_tables(results: dict[str, Any]) -> list[Table]:
-    note = "z includes the simulation's statistical uncertainty; ideal z takes backgrounds and templates as exact."
+    note = (
+        "z includes the simulation's statistical uncertainty; "
+        "ideal z takes backgrounds and templates as exact."
+    )
     tables = []
     for signal, methods in results["significance"].items():
         rows = [
@@ -142,7 +145,10 @@ def _size(model: dict[str, Any]) -> str:
     )
     if model["kind"] == "xgboost":
         return f"{rounds} trees of depth {settings['max_depth']}"
-    return f"{'-'.join(map(str, settings['layers']))} units, batch {settings['batch_size']}, {rounds} epochs"
+    return (
+        f"{'-'.join(map(str, settings['layers']))} units, "
+        f"batch {settings['batch_size']}, {rounds} epochs"
+    )
 
 
 def scan_tables(results: dict[str, Any]) -> list[Table]:

@@ -1,6 +1,7 @@
 """Gathers the finished steps into results.json. docs/output.md describes the format."""
 
 import math
+from pathlib import Path
 from typing import Any
 
 import hepsift
@@ -41,6 +42,7 @@ def gather_results(job: Job) -> dict[str, Any]:
             note for done in (*selections.values(), *trainings.values()) for note in done["notes"]
         ],
     }
+    results["notes"] += _shared_files(job)
     sections = {
         "z": "significance",
         "z_ideal": "significance_ideal",
@@ -56,6 +58,16 @@ def gather_results(job: Job) -> dict[str, Any]:
             for key, value in outcome.items():
                 results[sections[key]].setdefault(signal, {})[method] = value
     return results
+
+
+def _shared_files(job: Job) -> list[str]:
+    readers: dict[tuple[Path, str | None], list[str]] = {}
+    for name, paths in job.files.items():
+        if not job.config.settings.samples[name].select:
+            for path in paths:
+                readers.setdefault((path, job.config.input_of(name).tree), []).append(name)
+    shared = dict.fromkeys(" and ".join(names) for names in readers.values() if len(names) > 1)
+    return [f"The samples {names} count the same events: they share a file." for names in shared]
 
 
 def _after_selection(job: Job, signal: str) -> Outcome:

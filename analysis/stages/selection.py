@@ -12,8 +12,11 @@ from hepsift.selections.cutflow import Normalisation, cut_flow
 from hepsift.selections.inputs import SampleFiles, inspect_file
 from hepsift.selections.loop import Selected, entry_ranges, select_range
 from hepsift.selections.program import SampleProgram, build_program, require_resolved_somewhere
+from hepsift.selections.tables import is_table
 from hepsift.trees import write_events
 from hepsift.workers import Task, Workers
+
+_BYTES_PER_WORKER = 30_000_000
 
 
 def prepare(
@@ -30,6 +33,12 @@ def prepare(
             Task(f"opening {p}", partial(inspect_file, p, wanted.tree, wanted.missing))
             for p in paths
         ]
+    # Workers that a large input will need start ROOT now, not when the first is already busy.
+    needed = (
+        sum(path.stat().st_size for paths in files.values() for path in paths if not is_table(path))
+        // _BYTES_PER_WORKER
+    )
+    tasks += tasks[:1] * (min(workers.cores, needed) - len(tasks))
     inspected = iter(workers.run(tasks))
     prepared = {}
     for sample, paths in files.items():
@@ -101,7 +110,8 @@ def _describe(
         cut_flow(config, name, selected.tallies, normalisation),
     )
     notes = [
-        f"Branch '{branch}' of '{name}' holds NaN or infinite values. NaN fails every comparison but !=."
+        f"Branch '{branch}' of '{name}' holds NaN or infinite values. "
+        f"NaN fails every comparison but !=."
         for branch in sorted(selected.non_finite_branches)
     ]
     if sample.role != "data" and files.ignores_generator_weight():

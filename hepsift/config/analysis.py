@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from importlib.resources import files as package_files
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from hepsift.config.document import Document, Keys
 from hepsift.config.schema import Input, Schema
@@ -55,7 +55,7 @@ class Config:
 
     def input_of(self, sample: str) -> Input:
         """The sample's own settings over the shared ones. Each level's preset lies beneath it."""
-        merged = {}
+        merged: dict[str, Any] = {}
         for keys, level in self._input_levels(sample):
             if level.preset:
                 merged |= self._preset(level.preset, (*keys, "preset"))

@@ -149,7 +149,7 @@ def _keys_at(annotation: Any, keys: Keys) -> list[str]:
     fields = {info.alias or name: info for name, info in annotation.model_fields.items()}
     # A section's own name, such as a sample's, comes before its keys.
     for position, key in enumerate(keys[:-1]):
-        if isinstance(key, str) and key in fields:
-            if allowed := _keys_at(fields[key].annotation, keys[position + 1 :]):
-                return allowed
+        inner = fields[key].annotation if isinstance(key, str) and key in fields else None
+        if allowed := _keys_at(inner, keys[position + 1 :]):
+            return allowed
     return list(fields)

@@ -16,7 +16,8 @@ PYBIND11_MODULE(_core, module) {
     for (const auto &[tree, columns] : trees)
       for (const auto &[name, values, counter] : columns)
         views[tree].push_back({name, py::str(values.dtype()), counter,
-                               static_cast<const char *>(values.data()), std::size_t(values.size())});
+                               static_cast<const char *>(values.data()),
+                               std::size_t(values.size())});
     hepsift::write_trees(path, views, lzma);
   });
   module.def("read", [](const std::string &path, const std::string &tree) {

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <stdexcept>
 #include <string>
 
@@ -30,13 +31,23 @@ class RootErrors {
     if (level >= kError && first().empty()) first() = message;
   }
 
+  // The handler is one for the whole process, so threads take turns.
+  static inline std::recursive_mutex mutex_;
+  std::lock_guard<std::recursive_mutex> turn_{mutex_};
   ErrorHandlerFunc_t previous_;
 };
+
+// ROOT takes these for parts of a URL or of a variable, and would open another file.
+inline const char *literal_path(const std::string &path) {
+  if (path.find_first_of("#?$") != path.npos)
+    throw std::runtime_error("ROOT cannot handle '#', '?' or '$' in a path");
+  return path.c_str();
+}
 
 inline std::unique_ptr<TFile> open_root_file(const std::string &path) {
   RootErrors errors;
   TDirectory::TContext keep_current_directory;
-  auto file = std::make_unique<TFile>(path.c_str(), "READ_WITHOUT_GLOBALREGISTRATION");
+  auto file = std::make_unique<TFile>(literal_path(path), "READ_WITHOUT_GLOBALREGISTRATION");
   errors.check("it is damaged, cut short or not a ROOT file");
   if (file->IsZombie()) throw std::runtime_error("it is not a ROOT file");
   if (file->TestBit(TFile::kRecovered))

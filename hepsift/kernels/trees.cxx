@@ -51,7 +51,7 @@ void write_trees(const std::string &path, const Trees &trees, bool lzma) {
   constexpr int kLzma = 209, kZlib = 101;
   RootErrors errors;
   TDirectory::TContext keep_current_directory;
-  TFile file(path.c_str(), "RECREATE", "", lzma ? kLzma : kZlib);
+  TFile file(literal_path(path), "RECREATE", "", lzma ? kLzma : kZlib);
   errors.check("cannot create the file");
   for (const auto &[name, columns] : trees) {
     TTree tree(name.c_str(), name.c_str());
@@ -74,7 +74,7 @@ std::vector<FlatColumn> read_flat_tree(const std::string &path, const std::strin
       std::vector<char> bytes(tree->GetEntries() * sizeof number);
       branch->SetAddress(&number);
       for (Long64_t entry = 0; entry < tree->GetEntries(); ++entry) {
-        branch->GetEntry(entry);
+        if (branch->GetEntry(entry) <= 0) throw std::runtime_error("it is damaged");
         std::memcpy(&bytes[entry * sizeof number], &number, sizeof number);
       }
       columns.push_back({branch->GetName(), type, std::move(bytes)});

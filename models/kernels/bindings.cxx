@@ -31,7 +31,8 @@ PYBIND11_MODULE(_models, module) {
       .def(py::init([](const std::string &folder, const std::string &engine) {
         return std::make_unique<Classifier>(folder, find_engine(engine));
       }))
-      .def("address", [](const Classifier &self) { return reinterpret_cast<std::uintptr_t>(&self); })
+      .def("address",
+           [](const Classifier &self) { return reinterpret_cast<std::uintptr_t>(&self); })
       .def("scores", [](const Classifier &self, py::array_t<std::uint64_t, py::array::c_style> keys,
                         py::array_t<float, py::array::c_style> rows) {
         py::array_t<double> out(keys.size());

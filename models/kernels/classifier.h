@@ -35,7 +35,8 @@ class Classifier {
   // How a feature's NaN is treated: by the engine, as an error, or as 0 with a further input of 1.
   enum Missing : char { kNative = 'n', kRefused = 'r', kFlagged = 'f' };
 
-  Classifier(const std::string &folder, const std::function<Engine *(const std::string &, int)> &make) {
+  Classifier(const std::string &folder,
+             const std::function<Engine *(const std::string &, int)> &make) {
     std::ifstream manifest(folder + "/classifier.txt");
     std::string line, policy, name;
     int folds = 0;

@@ -52,7 +52,9 @@ class Forest final : public Engine {
       int depth = 0;
       for (int lane = 0; lane < kLanes; ++lane) depth = std::max(depth, group[lane].depth);
       const Node *leaves[kLanes];
-      walk(depth, leaves, [&](int lane) { return &nodes_[group[lane].root]; }, [&](int) { return slots; });
+      walk(
+          depth, leaves, [&](int lane) { return &nodes_[group[lane].root]; },
+          [&](int) { return slots; });
       // In XGBoost's order and precision.
       for (const Node *leaf : leaves) total += leaf->value;
     }
@@ -73,8 +75,9 @@ class Forest final : public Engine {
       for (const Tree &tree : trees_)
         for (std::size_t i = 0; i < events; i += kLanes) {
           const Node *root = &nodes_[tree.root], *leaves[kLanes];
-          walk(tree.depth, leaves, [&](int) { return root; },
-               [&](int lane) { return &slots[(i + lane) * stride]; });
+          walk(
+              tree.depth, leaves, [&](int) { return root; },
+              [&](int lane) { return &slots[(i + lane) * stride]; });
           for (int lane = 0; lane < kLanes; ++lane) totals[i + lane] += leaves[lane]->value;
         }
       std::copy_n(totals, events, out + first);
@@ -96,7 +99,8 @@ class Forest final : public Engine {
     return std::strtof(line.c_str() + line.find(label) + std::strlen(label), nullptr);
   }
 
-  // Each feature gets two slots: NaN fails `<` and goes right from one, and goes left from the other.
+  // Each feature gets two slots: NaN fails `<` and goes right from one, and goes left from the
+  // other.
   void spread(const float *features, float *slots) const {
     for (int i = 0; i < features_; ++i) {
       slots[2 * i] = features[i];
@@ -112,7 +116,8 @@ class Forest final : public Engine {
 #pragma GCC unroll 16
       for (int lane = 0; lane < kLanes; ++lane) {
         const Node node = *at[lane];
-        const bool right = !(slots_of(lane)[node.left_and_slot & ((1 << kSlotBits) - 1)] < node.value);
+        const bool right =
+            !(slots_of(lane)[node.left_and_slot & ((1 << kSlotBits) - 1)] < node.value);
         at[lane] = root_of(lane) + ((node.left_and_slot >> kSlotBits) + right);
       }
   }

@@ -11,7 +11,9 @@ namespace hepsift {
 template <class Session>
 class Network final : public Engine {
  public:
-  Network(std::string weights, int) : weights_(std::move(weights)) { idle_.emplace_back(new Session(weights_)); }
+  Network(std::string weights, int) : weights_(std::move(weights)) {
+    idle_.emplace_back(new Session(weights_));
+  }
 
   // A session holds its intermediate results, so each concurrent call needs its own.
   float margin(const float *features) const override {

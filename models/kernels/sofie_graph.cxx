@@ -18,8 +18,10 @@ using namespace TMVA::Experimental::SOFIE;
 ROperator *make_operator(const Operation &operation) {
   const auto &[type, in, out, alpha] = operation;
   if (type == "Gemm") return new ROperator_Gemm<float>(1, 1, 0, 1, in[0], in[1], in[2], out);
-  if (type == "Add") return new ROperator_BasicBinary<float, EBasicBinaryOperator::Add>(in[0], in[1], out);
-  if (type == "Mul") return new ROperator_BasicBinary<float, EBasicBinaryOperator::Mul>(in[0], in[1], out);
+  if (type == "Add")
+    return new ROperator_BasicBinary<float, EBasicBinaryOperator::Add>(in[0], in[1], out);
+  if (type == "Mul")
+    return new ROperator_BasicBinary<float, EBasicBinaryOperator::Mul>(in[0], in[1], out);
   if (type == "Relu") return new ROperator_Relu<float>(in[0], out);
   if (type == "LeakyRelu") return new ROperator_LeakyRelu<float>(alpha, in[0], out);
   if (type == "Elu") return new ROperator_Elu<float>(alpha, in[0], out);
@@ -33,7 +35,8 @@ ROperator *make_operator(const Operation &operation) {
 
 std::string generate_network(const std::string &name, std::size_t inputs,
                              const std::vector<Operation> &operations,
-                             std::map<std::string, Tensor> constants, const std::string &weights_path) {
+                             std::map<std::string, Tensor> constants,
+                             const std::string &weights_path) {
   RModel model(name, "hepsift\n");
   model.AddInputTensorInfo("x", ETensorType::FLOAT, std::vector<std::size_t>{1, inputs});
   model.AddInputTensorName("x");

@@ -16,6 +16,7 @@ using Tensor = std::pair<std::vector<std::size_t>, std::vector<float>>;
 // returns the header that defines TMVA_SOFIE_<name>::Session.
 std::string generate_network(const std::string &name, std::size_t inputs,
                              const std::vector<Operation> &operations,
-                             std::map<std::string, Tensor> constants, const std::string &weights_path);
+                             std::map<std::string, Tensor> constants,
+                             const std::string &weights_path);
 
 }  // namespace hepsift

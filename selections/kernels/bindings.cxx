@@ -82,7 +82,9 @@ PYBIND11_MODULE(_selections, module) {
                           to_array(selected.values), selected.non_finite_branches);
   });
   // PyROOT adopts the node by its address.
-  module.def("new_frame", [](const Plan &plan, const std::vector<FileRange> &ranges, const Cuts &cuts) {
-    return reinterpret_cast<std::uintptr_t>(new ROOT::RDF::RNode(selection_frame(plan, ranges, cuts)));
-  });
+  module.def("new_frame",
+             [](const Plan &plan, const std::vector<FileRange> &ranges, const Cuts &cuts) {
+               return reinterpret_cast<std::uintptr_t>(
+                   new ROOT::RDF::RNode(selection_frame(plan, ranges, cuts)));
+             });
 }

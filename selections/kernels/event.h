@@ -56,9 +56,9 @@ class Branch {
 
 // Narrow and unsigned integers become signed ones, so that `n - 2 > 0` means what it says.
 template <class T>
-using Wide = std::conditional_t<
-    !std::is_integral_v<T> || std::is_same_v<T, bool> || sizeof(T) == 8, T,
-    std::conditional_t<std::is_same_v<T, std::uint32_t>, long long, int>>;
+using Wide =
+    std::conditional_t<!std::is_integral_v<T> || std::is_same_v<T, bool> || sizeof(T) == 8, T,
+                       std::conditional_t<std::is_same_v<T, std::uint32_t>, long long, int>>;
 
 class Event {
  public:
@@ -118,7 +118,8 @@ struct ReadError : std::runtime_error {
 };
 
 struct ExpressionError : std::runtime_error {
-  ExpressionError(int expression, const char *cause) : runtime_error(cause), expression(expression) {}
+  ExpressionError(int expression, const char *cause)
+      : runtime_error(cause), expression(expression) {}
   int expression;
 };
 

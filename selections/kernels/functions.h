@@ -10,8 +10,8 @@
 #include <cmath>
 #include <limits>
 
-#include "folds.h"
 #include "event.h"
+#include "folds.h"
 
 namespace hepsift {
 
@@ -30,24 +30,44 @@ constexpr bool is_list = !std::is_same_v<T, Item<T>>;
 
 template <class T>
 bool as_condition(const T &value) {
-  static_assert(!is_list<T>, "this gives one value per object, but a single true or false is needed. "
-                             "Use Any(...), All(...) or an index; in an object's `select`, use bare "
-                             "field names such as pt");
+  static_assert(!is_list<T>,
+                "this gives one value per object, but a single true or false is needed. "
+                "Use Any(...), All(...) or an index; in an object's `select`, use bare "
+                "field names such as pt");
   static_assert(std::is_integral_v<T>, "this is not a condition. Compare it with something");
   return value;
 }
 
+// An operand of &&, || or !, which also combine masks.
+template <class T>
+const T &as_truth(const T &value) {
+  static_assert(std::is_integral_v<Item<T>>, "this is not a condition. Compare it with something");
+  return value;
+}
+
+// A table's columns have no types, so there a flag is known only by its values.
+namespace untyped {
+inline bool as_condition(double value) {
+  if (value != 0 && value != 1)
+    throw std::runtime_error("this is not a condition. Compare it with something");
+  return value;
+}
+inline bool as_truth(double value) { return as_condition(value); }
+}  // namespace untyped
+
 template <class T>
 double as_number(const T &value) {
-  static_assert(!is_list<T>, "this gives one value per object, but a single number is needed. "
-                             "Use an index, Sum(...) or Max(...)");
+  static_assert(!is_list<T>,
+                "this gives one value per object, but a single number is needed. "
+                "Use an index, Sum(...) or Max(...)");
   static_assert(std::is_arithmetic_v<T>, "this is not a number");
   return value;
 }
 
 template <class T>
 double as_weight(const T &value) {
-  if (!std::isfinite(as_number(value))) throw std::runtime_error("the weight is missing or not finite");
+  if (!std::isfinite(as_number(value)))
+    throw std::runtime_error("the weight is missing or not finite");
   return as_number(value);
 }
 
@@ -81,9 +101,10 @@ std::uint64_t hash_of(const Values &...values) {
 
 template <class A, class B>
 auto divide(const A &a, const B &b) {
-  static_assert(!std::is_integral_v<Item<A>> || !std::is_integral_v<Item<B>>,
-                "dividing one integer by another drops the remainder. Write 2.0 for 2, or 1.0 * n / m; "
-                "for the whole part use floor(1.0 * n / m)");
+  static_assert(
+      !std::is_integral_v<Item<A>> || !std::is_integral_v<Item<B>>,
+      "dividing one integer by another drops the remainder. Write 2.0 for 2, or 1.0 * n / m; "
+      "for the whole part use floor(1.0 * n / m)");
   return a / b;
 }
 
@@ -105,7 +126,8 @@ auto modulo(const A &a, const B &b) {
 
 [[noreturn]] inline void out_of_range(long long index, std::size_t size) {
   throw std::runtime_error("index " + std::to_string(index) + " is out of range for a list of " +
-                           std::to_string(size) + ". Cut on the count first, or give a default: "
+                           std::to_string(size) +
+                           ". Cut on the count first, or give a default: "
                            "at(list, index, default)");
 }
 
@@ -134,9 +156,13 @@ long long size(const List &list) {
   return list.size();
 }
 template <class List>
-auto front(const List &list) { return at(list, 0); }
+auto front(const List &list) {
+  return at(list, 0);
+}
 template <class List>
-auto back(const List &list) { return at(list, size(list) - 1); }
+auto back(const List &list) {
+  return at(list, size(list) - 1);
+}
 
 template <class T, class Index>
 RVec<T> Take(const RVec<T> &list, const RVec<Index> &indices) {
@@ -145,7 +171,9 @@ RVec<T> Take(const RVec<T> &list, const RVec<Index> &indices) {
   return taken;
 }
 template <class T>
-RVec<T> Take(const RVec<T> &list, int count) { return ROOT::VecOps::Take(list, count); }
+RVec<T> Take(const RVec<T> &list, int count) {
+  return ROOT::VecOps::Take(list, count);
+}
 template <class T, class Default>
 RVec<T> Take(const RVec<T> &list, int count, Default fallback) {
   return ROOT::VecOps::Take(list, count, T(fallback));
@@ -154,45 +182,67 @@ RVec<T> Take(const RVec<T> &list, int count, Default fallback) {
 template <class T>
 auto Sum(const RVec<T> &list) {
   std::conditional_t<std::is_integral_v<T>, long long,
-                     std::conditional_t<std::is_floating_point_v<T>, double, T>> total{};
+                     std::conditional_t<std::is_floating_point_v<T>, double, T>>
+      total{};
   for (const auto &item : list) total += item;
   return total;
 }
 template <class T, class Start>
-auto Sum(const RVec<T> &list, Start start) { return start + hepsift::Sum(list); }
+auto Sum(const RVec<T> &list, Start start) {
+  return start + hepsift::Sum(list);
+}
 
 template <class T>
 const RVec<T> &not_empty(const RVec<T> &list, const std::string &function) {
   if (list.empty())
-    throw std::runtime_error(function + " of an empty list. Cut on the count first, or write "
-                             "n > 0 ? " + function + "(list) : default");
+    throw std::runtime_error(function +
+                             " of an empty list. Cut on the count first, or write "
+                             "n > 0 ? " +
+                             function + "(list) : default");
   return list;
 }
 template <class T>
-long long ArgMax(const RVec<T> &list) { return ROOT::VecOps::ArgMax(not_empty(list, "ArgMax")); }
+long long ArgMax(const RVec<T> &list) {
+  return ROOT::VecOps::ArgMax(not_empty(list, "ArgMax"));
+}
 template <class T>
-long long ArgMin(const RVec<T> &list) { return ROOT::VecOps::ArgMin(not_empty(list, "ArgMin")); }
+long long ArgMin(const RVec<T> &list) {
+  return ROOT::VecOps::ArgMin(not_empty(list, "ArgMin"));
+}
 template <class T>
-T Max(const RVec<T> &list) { return ROOT::VecOps::Max(not_empty(list, "Max")); }
+T Max(const RVec<T> &list) {
+  return ROOT::VecOps::Max(not_empty(list, "Max"));
+}
 template <class T>
-T Min(const RVec<T> &list) { return ROOT::VecOps::Min(not_empty(list, "Min")); }
+T Min(const RVec<T> &list) {
+  return ROOT::VecOps::Min(not_empty(list, "Min"));
+}
 template <class T>
-double Mean(const RVec<T> &list) { return 1.0 * hepsift::Sum(not_empty(list, "Mean")) / list.size(); }
+double Mean(const RVec<T> &list) {
+  return 1.0 * hepsift::Sum(not_empty(list, "Mean")) / list.size();
+}
 
 // Unlike std's, these take mixed types, and a missing value stays missing.
 template <class A, class B>
-std::common_type_t<A, B> min(A a, B b) { return b < a || b != b ? b : a; }
+std::common_type_t<A, B> min(A a, B b) {
+  return b < a || b != b ? b : a;
+}
 template <class A, class B>
-std::common_type_t<A, B> max(A a, B b) { return b > a || b != b ? b : a; }
+std::common_type_t<A, B> max(A a, B b) {
+  return b > a || b != b ? b : a;
+}
 
 using FourVector = ROOT::Math::PtEtaPhiMVector;
 
 inline double delta_phi(double a, double b) {
   const double apart = std::abs(a - b);
-  if (apart <= M_PI) return apart;
-  return apart <= 3 * M_PI ? std::abs(2 * M_PI - apart) : std::abs(std::remainder(apart, 2 * M_PI));
+  if (apart > 3 * M_PI) [[unlikely]]
+    return std::abs(std::remainder(apart, 2 * M_PI));
+  return std::min(apart, std::abs(2 * M_PI - apart));
 }
-inline double delta_phi(const FourVector &a, const FourVector &b) { return delta_phi(a.Phi(), b.Phi()); }
+inline double delta_phi(const FourVector &a, const FourVector &b) {
+  return delta_phi(a.Phi(), b.Phi());
+}
 inline double delta_r(const FourVector &a, const FourVector &b) {
   return std::hypot(a.Eta() - b.Eta(), delta_phi(a, b));
 }

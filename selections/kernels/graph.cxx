@@ -15,7 +15,8 @@ Selected select_events(Plan plan, FileRange range, const Cuts &cuts) {
     ++tally.events, tally.weights += weight, tally.squares += weight * weight;
     return true;
   };
-  node = node.Filter([&](double w) { return weight = w, count(selected.tallies[0]); }, {"hepsift_weight"});
+  node = node.Filter([&](double w) { return weight = w, count(selected.tallies[0]); },
+                     {"hepsift_weight"});
   for (std::size_t i = 0; i < cuts.size(); ++i)
     node = node.Filter([&, i](bool passes) { return passes && count(selected.tallies[i + 1]); },
                        {cuts[i].first});
@@ -34,7 +35,8 @@ Selected select_events(Plan plan, FileRange range, const Cuts &cuts) {
 }
 
 ROOT::RDF::RNode selection_frame(Plan plan, std::vector<FileRange> ranges, const Cuts &cuts) {
-  ROOT::RDF::RNode node = ROOT::RDataFrame(std::make_unique<Source>(std::move(plan), std::move(ranges)));
+  ROOT::RDF::RNode node =
+      ROOT::RDataFrame(std::make_unique<Source>(std::move(plan), std::move(ranges)));
   for (const auto &[column, name] : cuts)
     node = node.Filter([](bool passes) { return passes; }, {column}, name);
   return node;

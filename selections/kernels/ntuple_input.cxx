@@ -2,8 +2,8 @@
 #include <ROOT/RNTupleReader.hxx>
 #include <ROOT/RNTupleView.hxx>
 
-#include "root_io.h"
 #include "input.h"
+#include "root_io.h"
 
 namespace hepsift {
 namespace {
@@ -13,7 +13,8 @@ constexpr Entry kBlockEntries = 4096;
 template <class T>
 class FieldBranch : public BufferedBranch<T> {
  public:
-  FieldBranch(ROOT::RNTupleReader &reader, std::string name, bool is_array, std::optional<double> missing)
+  FieldBranch(ROOT::RNTupleReader &reader, std::string name, bool is_array,
+              std::optional<double> missing)
       : BufferedBranch<T>(missing), reader_(reader), name_(std::move(name)), is_array_(is_array) {}
 
  private:
@@ -50,7 +51,8 @@ std::string number_type(const std::string &name) {
   if (name == "bool") return name;
   if (name == "float") return "float32";
   if (name == "double") return "float64";
-  if (name.starts_with("std::int") || name.starts_with("std::uint")) return name.substr(5, name.size() - 7);
+  if (name.starts_with("std::int") || name.starts_with("std::uint"))
+    return name.substr(5, name.size() - 7);
   return "";
 }
 

@@ -36,14 +36,19 @@ Indices select_objects(Event &event, const Indices &parent) {
 template <auto objects, auto eta, auto phi, auto rivals, auto rival_eta, auto rival_phi>
 Indices remove_overlap(Event &event, double delta_r) {
   Indices survivors;
-  for (int index : objects(event)) {
-    const auto overlaps = [&](int rival) {
-      const double d_eta = double(eta(event, index)) - rival_eta(event, rival);
-      if (std::abs(d_eta) >= delta_r) return false;
-      const double d_phi = delta_phi(phi(event, index), rival_phi(event, rival));
-      return d_eta * d_eta + d_phi * d_phi < delta_r * delta_r;
-    };
-    if (std::ranges::none_of(rivals(event), overlaps)) survivors.push_back(index);
+  const Indices &contested = objects(event);
+  if (contested.empty()) return survivors;
+  const Indices &others = rivals(event);
+  if (others.empty()) return contested;
+  for (int index : contested) {
+    const double own_eta = eta(event, index), own_phi = phi(event, index);
+    bool overlaps = false;
+    for (int other : others) {
+      const double d_eta = own_eta - rival_eta(event, other),
+                   d_phi = delta_phi(own_phi, rival_phi(event, other));
+      overlaps |= d_eta * d_eta + d_phi * d_phi < delta_r * delta_r;
+    }
+    if (!overlaps) survivors.push_back(index);
   }
   return survivors;
 }

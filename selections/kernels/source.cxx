@@ -17,7 +17,8 @@ class Source::Reader final : public ROOT::Detail::RDF::RColumnReaderBase {
   void *GetImpl(Long64_t) override try {
     return const_cast<void *>(getter_.read(*cursor_.event));
   } catch (const ExpressionError &error) {
-    throw std::runtime_error(plan_.expressions[error.expression] + " fails at " + place() + error.what());
+    throw std::runtime_error(plan_.expressions[error.expression] + " fails at " + place() +
+                             error.what());
   } catch (const std::exception &error) {
     throw std::runtime_error("cannot read " + place() + error.what());
   }
@@ -35,8 +36,10 @@ Source::Source(Plan plan, std::vector<FileRange> ranges)
     : plan_(std::move(plan)), ranges_(std::move(ranges)) {
   // Never closed: values made by the library can outlive this source.
   void *library = dlopen(plan_.library.c_str(), RTLD_NOW);
-  if (!library) throw std::runtime_error(std::string(dlerror()) + ". Delete that file and run again");
-  const auto &program = *reinterpret_cast<const Program *(*)()>(dlsym(library, "hepsift_program"))();
+  if (!library)
+    throw std::runtime_error(std::string(dlerror()) + ". Delete that file and run again");
+  const auto &program =
+      *reinterpret_cast<const Program *(*)()>(dlsym(library, "hepsift_program"))();
   slots_per_event_ = program.slots;
   for (const auto &column : program.columns) columns_[column.name] = {column.type, column.read};
   for (const auto &[name, branch] : plan_.raw_columns) add_raw_column(name, branch);
@@ -53,7 +56,8 @@ void Source::add_raw_column(const std::string &name, int branch) {
     return true;
   };
   const auto &stored = plan_.branches[branch].second;
-  if (stored == "text") add([=](Event &e) { return std::string(e.scalar<std::string_view>(branch)); });
+  if (stored == "text")
+    add([=](Event &e) { return std::string(e.scalar<std::string_view>(branch)); });
   for_each_number_type([&]<class T>(T, const std::string &type, char) {
     if (stored == type) return add([=](Event &event) { return event.scalar<T>(branch); });
     return stored == type + "[]" && add([=](Event &event) { return event.array<T>(branch); });

@@ -10,9 +10,9 @@
 namespace hepsift {
 
 struct Plan {
-  std::string library;                    // the compiled config
+  std::string library;                                        // the compiled config
   std::vector<std::pair<std::string, std::string>> branches;  // name and type, in its numbering
-  std::vector<std::string> expressions;   // how to name each one in an error
+  std::vector<std::string> expressions;                       // how to name each one in an error
   std::map<std::string, int> raw_columns;  // further columns, which show a branch as it is
 };
 

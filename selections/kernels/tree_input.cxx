@@ -10,21 +10,25 @@
 #include <bit>
 #include <cstring>
 
-#include "root_io.h"
 #include "input.h"
+#include "root_io.h"
 
 namespace hepsift {
 namespace {
 
 const std::map<std::string, std::string> kTypes{
-    {"Bool_t", "bool"},     {"bool", "bool"},           {"Char_t", "int8"},
-    {"char", "int8"},       {"UChar_t", "uint8"},       {"unsigned char", "uint8"},
-    {"Short_t", "int16"},   {"short", "int16"},         {"UShort_t", "uint16"},
-    {"Int_t", "int32"},     {"int", "int32"},           {"unsigned short", "uint16"},
-    {"UInt_t", "uint32"},   {"unsigned int", "uint32"}, {"Long64_t", "int64"},
-    {"Long_t", "int64"},    {"long", "int64"},          {"ULong64_t", "uint64"},
-    {"ULong_t", "uint64"},  {"unsigned long", "uint64"}, {"Float_t", "float32"},
-    {"float", "float32"},   {"Double_t", "float64"},    {"double", "float64"}};
+    {"Bool_t", "bool"},      {"bool", "bool"},
+    {"Char_t", "int8"},      {"char", "int8"},
+    {"UChar_t", "uint8"},    {"unsigned char", "uint8"},
+    {"Short_t", "int16"},    {"short", "int16"},
+    {"UShort_t", "uint16"},  {"Int_t", "int32"},
+    {"int", "int32"},        {"unsigned short", "uint16"},
+    {"UInt_t", "uint32"},    {"unsigned int", "uint32"},
+    {"Long64_t", "int64"},   {"Long_t", "int64"},
+    {"long", "int64"},       {"ULong64_t", "uint64"},
+    {"ULong_t", "uint64"},   {"unsigned long", "uint64"},
+    {"Float_t", "float32"},  {"float", "float32"},
+    {"Double_t", "float64"}, {"double", "float64"}};
 
 // Each entry of a std::vector starts with its byte count, a version and its length.
 constexpr int kVectorHeaderBytes = 10;
@@ -44,7 +48,8 @@ Layout layout_of(TBranch &branch) {
     layout.is_array = leaf->GetLeafCount() || std::strchr(leaf->GetTitle(), '[');
   } else if (branch.IsA() == TBranchElement::Class() && branch.GetListOfBranches()->IsEmpty()) {
     for (const std::string list : {"vector<", "ROOT::VecOps::RVec<"})
-      if (name.starts_with(list) && kTypes.contains(name.substr(list.size(), name.size() - list.size() - 1))) {
+      if (name.starts_with(list) &&
+          kTypes.contains(name.substr(list.size(), name.size() - list.size() - 1))) {
         name = name.substr(list.size(), name.size() - list.size() - 1);
         layout = {"", true, kVectorHeaderBytes};
       }
@@ -56,7 +61,8 @@ Layout layout_of(TBranch &branch) {
 }
 
 template <class T>
-[[gnu::always_inline]] inline void from_big_endian(const char *bytes, std::size_t count, T *values) {
+[[gnu::always_inline]] inline void from_big_endian(const char *bytes, std::size_t count,
+                                                   T *values) {
   static_assert(std::endian::native == std::endian::little);
   auto *out = reinterpret_cast<char *>(values);
   for (std::size_t i = 0; i < count; ++i)
@@ -166,7 +172,8 @@ class TreeInput : public Input {
   std::optional<double> missing_;
 };
 
-void list_trees(TDirectory &folder, const std::string &prefix, std::map<std::string, std::string> &found) {
+void list_trees(TDirectory &folder, const std::string &prefix,
+                std::map<std::string, std::string> &found) {
   for (auto *key : TRangeDynCast<TKey>(folder.GetListOfKeys())) {
     const std::string type = key->GetClassName(), name = prefix + key->GetName();
     if (type == "TTree" || type == "TNtuple" || type == "TNtupleD") found[name] = "TTree";

@@ -19,6 +19,9 @@ using namespace std;
 using namespace ROOT;
 using namespace ROOT::VecOps;
 """
+_FOR_TABLES = """using hepsift::as_condition, untyped::as_condition;
+using hepsift::as_truth, untyped::as_truth;
+"""
 _CPP_TYPES = {
     "bool": "bool", "float32": "float", "float64": "double", "int64": "long long",
     "uint64": "unsigned long long", "text": "std::string_view",
@@ -68,6 +71,7 @@ class Program:
 class Code:
     document: Document
     schema: dict[str, str]
+    reads_table: bool
     branches: dict[str, int] = field(default_factory=dict)
     _functions: list[str] = field(default_factory=list)
     _expressions: list[str] = field(default_factory=list)
@@ -95,7 +99,8 @@ class Code:
         """Adds a function of the event that computes `result` once per entry."""
         self._slots += 1
         return self._add(
-            "const auto &{name}(Event &e) {{ return e.cached({1}, [](Event &e) {{ return {0}; }}); }}",
+            "const auto &{name}(Event &e) "
+            "{{ return e.cached({1}, [](Event &e) {{ return {0}; }}); }}",
             result,
             self._slots - 1,
         )
@@ -140,7 +145,9 @@ class Code:
             'extern "C" const Program *hepsift_program() {\n'
             f"static const Program program{{{self._slots}, {{\n{listed}}}}};\nreturn &program; }}"
         )
-        source = "\n".join([_PROLOGUE, *self._functions, "}", export, "}"])
+        source = "\n".join(
+            [_PROLOGUE, _FOR_TABLES * self.reads_table, *self._functions, "}", export, "}"]
+        )
         branches = [(name, self.schema[name]) for name in self.branches]
         return Program(source, branches, self._expressions, raw_columns)
 

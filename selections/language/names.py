@@ -63,9 +63,9 @@ class EventScope:
             return found
         for source in sorted(self._settings.objects, key=len, reverse=True):
             field = name.removeprefix(f"{source}_")
-            if field != name and (function := self.objects.field(source, field)):
+            if field != name and (accessor := self.objects.field(source, field)):
                 return self._per_event(
-                    f"gather<{function}>(e, {self.objects.survivors(source)}(e))"
+                    f"gather<{accessor}>(e, {self.objects.survivors(source)}(e))"
                 )
         for branch in name, name.removeprefix("raw_"):
             if branch in code.schema:

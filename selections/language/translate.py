@@ -41,6 +41,8 @@ def translate(node: Node, scope: Scope, parameters: frozenset[str] = frozenset()
         return f"[&]({signature}) {{ return {inner}; }}"
 
     parts = [translate(child, scope, parameters) for child in node.children]
+    if node.kind in ("unary", "binary") and node.text in ("&&", "||", "!"):
+        parts = [f"as_truth({part})" for part in parts]
     listed = ", ".join(parts)
     writers: dict[str, Callable[[], str]] = {
         "number": lambda: node.text,

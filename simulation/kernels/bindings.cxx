@@ -10,7 +10,8 @@ PYBIND11_MODULE(_pythia, module) {
   py::class_<Signature>(module, "Signature").def(py::init<std::vector<int>, double, double>());
   py::class_<RouletteRule>(module, "RouletteRule").def(py::init<Signature, double>());
   py::class_<DecayFilter>(module, "DecayFilter").def(py::init<Signature, int, int, double>());
-  py::class_<ObjectSettings>(module, "ObjectSettings").def(py::init<double, double, double, bool>());
+  py::class_<ObjectSettings>(module, "ObjectSettings")
+      .def(py::init<double, double, double, bool>());
   py::class_<Generator>(module, "Generator")
       .def(py::init<std::vector<std::string>, ObjectSettings, std::vector<RouletteRule>,
                     std::optional<DecayFilter>>())

@@ -69,7 +69,8 @@ void append_leptons(const Event &event, const std::vector<int> &visible, const s
 void append_jets(const Event &event, const std::vector<int> &visible,
                  const ObjectSettings &settings, Branches &out) {
   std::vector<fastjet::PseudoJet> inputs;
-  for (int i : visible) inputs.emplace_back(event[i].px(), event[i].py(), event[i].pz(), event[i].e());
+  for (int i : visible)
+    inputs.emplace_back(event[i].px(), event[i].py(), event[i].pz(), event[i].e());
   fastjet::ClusterSequence clustering(inputs, {fastjet::antikt_algorithm, settings.jet_radius});
   const auto jets = sorted_by_pt(clustering.inclusive_jets(settings.jet_pt));
 

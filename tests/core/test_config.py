@@ -1,0 +1,106 @@
+import pytest
+
+from hepsift.config.analysis import Config
+from hepsift.errors import HepsiftError
+from support import write_config
+
+SAMPLES = "samples:\n  a: {role: background, files: [a.root]}\n"
+
+
+def read(folder, text):
+    return Config.read(write_config(folder, text))
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (SAMPLES + "cutz: {a: x > 1}", r"line 3.*unknown key 'cutz'.*'cuts'"),
+        ("samples:\n  a: {role: signal, file: a.root}", r"line 2.*unknown key 'file'.*'files'"),
+        (
+            SAMPLES + "features: x\nmodels:\n  m:\n    kind: xgboost\n    max_dept: 3",
+            r"line 7.*'max_depth'",
+        ),
+        (SAMPLES + "features: x\nmodels: {m: {kind: forest}}", "'xgboost', 'dnn'"),
+        (SAMPLES + "models: {m: {kind: dnn}}", "needs `features`"),
+        (SAMPLES + "features: x\nmodels: {m: {kind: dnn, signal: z}}", "no signal process 'z'"),
+        (SAMPLES + "cuts:\n  a: x > 1\n  a: x > 2", "line 4.*again on line 5"),
+        (SAMPLES + "cuts:\n  a: ! trigger", "line 4.*quotes"),
+        (SAMPLES + "cuts:\n  a: !trigger", "line 4.*quotes"),
+        (SAMPLES + "cuts:\n  a:\n", "line 4.*no value"),
+        (SAMPLES + "cuts: {pt:20}", "line 3"),
+        (SAMPLES + "cuts:\n  a: x ? y : z", "line 4.*quotes"),
+        (SAMPLES + "cuts: {all: x > 1}", "first row"),
+        (SAMPLES + "luminosity: 139", "with its unit"),
+        (SAMPLES + "luminosity: 139 fb", "139 /fb"),
+        (SAMPLES + "features: [x, x]", "listed twice"),
+        (SAMPLES + "input: {preset: nanoaud}", "'nanoaod'"),
+        (SAMPLES + "input: {sum_of_weights: evts}", "positive number or 'events'"),
+        (SAMPLES + "define: {my var: x}", "only letters"),
+        (
+            SAMPLES + "objects: {jet: {from: J}}\n"
+            "overlap_removal: [{discard: jet, keep: jets, delta_r: 1}]",
+            "no object 'jets'",
+        ),
+        (SAMPLES + "objects: {mu: {from: M}}\ncandidates: {c: {pick: {mu: mu}}}", "already names"),
+        ("samples: {a: {role: signal, files: a, cross_section: 1 pb}}", "needs `luminosity`"),
+        ("samples: {a: {role: data, files: a, weight: w}}", "data has weight 1"),
+        ("samples: {a: {role: signal}}", "'files' is required"),
+        (
+            "samples: {a: {role: signal, files: a}, b: {role: background, files: b, process: a}}",
+            "two roles",
+        ),
+        ("luminosity: 1 /fb", "'samples' is required"),
+        ("", "no `key: value`"),
+        ("a: " + "[" * 100 + "]" * 100, "nested"),
+        ("a: &a [*a]", "expands"),
+    ],
+)
+def test_mistakes_are_named(tmp_path, text, expected):
+    with pytest.raises(HepsiftError, match=expected):
+        read(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "139 /fb",
+        "139/fb",
+        "139 fb^-1",
+        "139 fb-1",
+        "139 fb⁻¹",
+        "139 ifb",
+        "1.39e5 /pb",
+        "0.139 /ab",
+    ],
+)
+def test_luminosity_units(tmp_path, written):
+    assert read(tmp_path, f"{SAMPLES}luminosity: {written}").settings.luminosity == pytest.approx(
+        139
+    )
+
+
+def test_scalars_take_their_type_from_the_schema(tmp_path):
+    text = (
+        "samples:\n  2018_01: {role: signal, files: 010, normalise_to: 1e-3}\n"
+        "  no: {role: background, files: 1.10}"
+    )
+    samples = read(tmp_path, text).settings.samples
+    assert (samples["2018_01"].files, samples["2018_01"].normalise_to) == (["010"], 0.001)
+    assert samples["no"].files == ["1.10"]
+
+
+def test_a_file_saved_on_windows(tmp_path):
+    (tmp_path / "c.yaml").write_bytes(
+        (SAMPLES + "title: µ\n").replace("\n", "\r\n").encode("utf-8-sig")
+    )
+    assert Config.read(tmp_path / "c.yaml").settings.title == "µ"
+
+
+def test_a_sample_overrides_the_input_which_overrides_the_preset(tmp_path):
+    config = read(
+        tmp_path,
+        "input: {preset: nanoaod, event: id}\nsamples:\n"
+        "  a: &a {role: signal, files: a, input: {tree: T}}\n  b: {<<: *a, weight: w}",
+    )
+    a, b = config.input_of("a"), config.input_of("b")
+    assert (a.tree, a.weight, a.event, b.tree, b.weight) == ("T", "genWeight", "id", "T", "w")

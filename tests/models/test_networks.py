@@ -1,0 +1,50 @@
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import hepsift
+from support import command
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("networks")
+    made = command(sys.executable, Path(__file__).with_name("make_networks.py"), folder)
+    assert made.returncode == 0, made.stderr
+    return folder
+
+
+@pytest.mark.parametrize("name", ["activations", "layers", "softmax"])
+def test_scores_equal_keras(folder, name):
+    import ROOT
+
+    expected, model = np.load(folder / "expected.npz"), hepsift.load_model(folder / f"{name}.keras")
+    assert np.ptp(expected[name]) > 1e-3
+    np.testing.assert_allclose(model.predict(expected["rows"]), expected[name], rtol=0, atol=2e-6)
+    frame = ROOT.RDF.FromNumpy(
+        {column: expected["rows"][:, i].copy() for i, column in enumerate("abc")}
+    )
+    inline = model.define(frame, "score", list("abc")).AsNumpy(["score"])["score"]
+    np.testing.assert_allclose(inline, expected[name], rtol=0, atol=2e-6)
+    assert "tensorflow" not in sys.modules
+
+
+def test_a_missing_feature_is_refused(folder):
+    with pytest.raises(hepsift.HepsiftError, match="feature '#1' is missing"):
+        hepsift.load_model(folder / "softmax.keras").predict([[1, np.nan, 1]])
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("logits", "sigmoid"),
+        ("layer_norm", "LayerNormalization"),
+        ("branches", "Add"),
+        ("lambda", "Lambda"),
+    ],
+)
+def test_other_networks_are_refused_by_name(folder, name, expected):
+    with pytest.raises(hepsift.HepsiftError, match=expected):
+        hepsift.load_model(folder / f"{name}.keras")

@@ -1,0 +1,141 @@
+import awkward as ak
+import numpy as np
+import pytest
+import uproot
+import yaml
+
+from hepsift.errors import HepsiftError
+from hepsift.simulation import generate
+from hepsift.simulation.card import read_card
+from support import CHECKOUT, command, write_config
+
+QUICK = ["Beams:eCM = 13000", "PartonLevel:MPI = off", "Check:event = off"]
+W_TO_TAU = [*QUICK, "WeakSingleBoson:ffbar2W = on", "24:onMode = off", "24:onIfAny = 15"]
+TOPS = [*QUICK, "Top:gg2ttbar = on", "24:onMode = off", "24:onIfAny = 1 3"]
+
+
+def made(folder, card, name="card", cores=2):
+    [summary] = generate.generate_all([write_config(folder, card, f"{name}.yaml")], folder, cores)
+    with uproot.open(summary.path) as file:
+        return file["Events"].arrays(), file["Runs"].arrays()[0]
+
+
+def femtobarns(events, runs, mask):
+    weights = 1000 * np.array(events.genWeight[mask], float) * runs.crossSection / runs.genEventSumw
+    return weights.sum(), np.sqrt(weights @ weights)
+
+
+@pytest.mark.parametrize(
+    ("process", "lepton", "filter_"),
+    [
+        (W_TO_TAU, "Tau", {"leptons": ["tau+"], "tau_decays": 3, "least_weight": 0.5}),
+        (TOPS, "Muon", {"leptons": ["mu+"], "heavy_flavour_decays": 20}),
+    ],
+)
+def test_roulette_and_repeated_decays_keep_the_plain_cross_section(
+    tmp_path, process, lepton, filter_
+):
+    roulette = [{"leptons": ["tau+"], "pt": 30, "keep": 0.8}, {"keep": 0.4}]
+    cards = {
+        "plain": {"events": 3000, "pythia": process},
+        "fast": {
+            "events": 1200,
+            "pythia": process,
+            "hard_process": roulette,
+            "filter": filter_ | {"pt": 12, "eta": 2.5},
+        },
+    }
+    found = []
+    for name, card in cards.items():
+        events, runs = made(tmp_path, card, name)
+        passing = ak.any(
+            (events[f"{lepton}_pt"] > 15) & (abs(events[f"{lepton}_eta"]) < 2.4), axis=1
+        )
+        found.append(femtobarns(events, runs, passing))
+    (plain, plain_error), (fast, fast_error) = found
+    assert plain_error < 0.08 * plain
+    assert abs(fast - plain) < 3.5 * np.hypot(plain_error, fast_error)
+
+
+def test_objects_of_z_to_muons(tmp_path):
+    process = [
+        *QUICK,
+        "WeakSingleBoson:ffbar2gmZ = on",
+        "23:onMode = off",
+        "23:onIfAny = 13",
+        "23:mMin = 80",
+    ]
+    events, runs = made(tmp_path, {"events": 400, "pythia": process})
+    pairs = events[(events.nMuon == 2) & (ak.sum(events.Muon_charge, axis=1) == 0)]
+    pt, eta, phi = (np.array(pairs[f"Muon_{field}"]).T for field in ("pt", "eta", "phi"))
+    mass = np.sqrt(2 * pt[0] * pt[1] * (np.cosh(eta[0] - eta[1]) - np.cos(phi[0] - phi[1])))
+    assert np.median(mass) == pytest.approx(91, abs=1)
+    assert ak.mean(pairs.MET_pt) < 5
+    assert np.median(ak.min(abs(pairs.Jet_pt - pt[0]), axis=1).to_numpy().filled(99)) < 1
+    assert runs.genEventSumw == runs.genEventCount == 400
+    assert 1200 < runs.crossSection < 1900
+
+
+def test_the_full_tau_momentum_includes_its_neutrino(tmp_path):
+    cards = {
+        kind: {"events": 100, "pythia": W_TO_TAU, "objects": {"tau_momentum": kind}}
+        for kind in ("visible", "full")
+    }
+    visible, full = (
+        ak.flatten(made(tmp_path, card, kind)[0].Tau_mass) for kind, card in cards.items()
+    )
+    assert ak.mean(visible) < 1.2
+    np.testing.assert_allclose(full, 1.777, rtol=0.01)
+
+
+def test_events_depend_on_the_seed_but_not_on_cores_or_interruptions(tmp_path, monkeypatch):
+    card = {"events": 250, "pythia": W_TO_TAU, "seed": 3}
+    first, _ = made(tmp_path, card, cores=1)
+    with monkeypatch.context() as patch, pytest.raises(RuntimeError):
+        patch.setattr(generate, "write_ntuple", divmod)
+        made(tmp_path, card)
+    with monkeypatch.context() as patch:
+        patch.setattr(generate, "generate_batch", divmod)
+        assert ak.array_equal(made(tmp_path, card)[0], first)
+    assert not ak.array_equal(made(tmp_path, card | {"seed": 4})[0], first)
+    assert len(np.unique(np.column_stack([first.MET_pt, first.MET_phi]), axis=0)) == 250
+
+
+def test_an_slha_card_through_the_command_line(tmp_path):
+    card = yaml.safe_load((CHECKOUT / "config" / "cards" / "point12_sleptons.yaml").read_text())
+    card = {key: card[key] for key in ("pythia", "channels")}
+    card |= {"events": 200, "slha": str(CHECKOUT / "config" / "slha" / "point12.slha")}
+    finished = command(
+        "hepsift", "generate", write_config(tmp_path, card, "s.yaml"), "-o", tmp_path
+    )
+    assert "200 events" in finished.stdout, finished.stderr
+    with uproot.open(tmp_path / "s.root") as file:
+        events, runs = file["Events"].arrays(), file["Runs"].arrays()[0]
+    channel = (events.Generator_product1 == -1000011) & (events.Generator_product2 == 1000012)
+    assert femtobarns(events, runs, channel)[0] == pytest.approx(23.7, rel=1e-5)
+    assert ak.mean(events.MET_pt) > 60
+
+
+@pytest.mark.parametrize(
+    ("card", "expected"),
+    [
+        ({"pythia": ["Top:everything = on"]}, "Top:everything"),
+        ({"pythia": QUICK}, "cannot start"),
+        ({"pythia": ["Random:seed = 1"]}, "`seed`"),
+        ({"pythia": QUICK, "slha": "none.slha"}, "no file"),
+        ({"pythia": W_TO_TAU, "hard_process": [{"keep": 0}]}, "no hard event passes"),
+    ],
+)
+def test_bad_cards(tmp_path, card, expected):
+    with pytest.raises(HepsiftError, match=expected):
+        made(tmp_path, {"events": 1, **card})
+    assert not list(tmp_path.glob("*.root"))
+
+
+def test_each_bundled_file_has_its_card():
+    files = sorted((CHECKOUT / "data").glob("*.root"))
+    assert len(files) == 7
+    assert sum(path.stat().st_size for path in files) < 15e6
+    for path in files:
+        card = read_card(CHECKOUT / "config" / "cards" / f"{path.stem}.yaml")
+        assert uproot.open(path)["Events"].num_entries == card.events
