@@ -44,6 +44,7 @@ class ProfileFit:
             self._pdf.createNLL(self._data, Extended=True),
             _constraint_term(built, model),
         ]
+        ROOT.SetOwnership(self._terms[0], True)  # else each fit leaks a megabyte
         self._nll = ROOT.RooAddition("nll", "nll", self._terms)
 
         self._largest = min(self._parameter.getMax(), 1e30)
@@ -53,6 +54,10 @@ class ProfileFit:
         self._least_nll, self._best = self._best_fit(start, estimate)
         self.value: float = self._best[self._parameter.GetName()]
         self.z = math.sqrt(2 * (self._null_nll - self._least_nll))
+
+    def __del__(self) -> None:
+        # RooFit objects must go before the data and the workspace that they point into.
+        self._nll, self._terms = None, []
 
     @property
     def at_limit(self) -> bool:
@@ -128,7 +133,7 @@ class ProfileFit:
         return float(alpha * scale), float(max(error, 1 / events) * scale)
 
     def _crossing(self, sigmas: float, limit: float) -> float:
-        """Where sqrt(q) reaches `sigmas`, towards `limit`. That root is nearly linear in the value."""
+        """Where sqrt(q) reaches `sigmas`, towards `limit`. That root is nearly linear."""
         room, direction = abs(limit - self.value), math.copysign(1, limit - self.value)
         inside, outside, step = (0.0, 0.0), None, sigmas * self._error
         for _ in range(_MOST_STEPS):

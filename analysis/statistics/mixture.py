@@ -68,7 +68,10 @@ class Mixture:
     @property
     def workspace(self) -> Any:
         """The RooWorkspace. Its data set `observed` holds the scores of the latest fit."""
+        import ROOT
+
         workspace = self._built.workspace
+        ROOT.SetOwnership(workspace, False)  # the caller may keep its parts longer than this object
         if self._unsaved_scores is not None:
             observed = self._built.dataset("observed", self._unsaved_scores)
             if stored := workspace.data("observed"):

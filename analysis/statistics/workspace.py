@@ -60,7 +60,7 @@ class TemplateWorkspace:
         )
 
     def counted_dataset(self, name: str, counts: np.ndarray) -> Any:
-        """Densities are constant within a cell, so this has the likelihood of the events themselves."""
+        """Densities are constant within a cell, so this has the events' own likelihood."""
         edges = self.templates.edges
         return self.dataset(name, ((edges[1:] + edges[:-1]) / 2)[counts > 0], counts[counts > 0])
 
@@ -168,3 +168,4 @@ def _add_model(
     config.SetNuisanceParameters([*free, *(workspace[name] for name in counts)])
     config.SetGlobalObservables([workspace[f"{name}_count"] for name in counts])
     workspace.Import(config)
+    ROOT.SetOwnership(workspace, True)  # PyROOT gave it up when ModelConfig took its address
