@@ -6,7 +6,8 @@ from typing import Any
 from hepsift.config.analysis import Config
 from hepsift.errors import HepsiftError
 from hepsift.selections.cutflow import Normalisation
-from hepsift.selections.inputs import SampleFiles, find_files, inspect_file
+from hepsift.selections.files import inspect_file
+from hepsift.selections.inputs import SampleFiles, find_files
 from hepsift.selections.loop import selection_frame
 from hepsift.selections.program import build_program
 

@@ -1,4 +1,7 @@
-"""The unit of work: one RDataFrame graph over an entry range of one file."""
+"""The unit of work: one RDataFrame graph over an entry range of one file.
+
+Workers start by importing this, so it keeps clear of the config modules, which load slowly.
+"""
 
 import math
 from dataclasses import dataclass
@@ -7,11 +10,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hepsift.errors import HepsiftError
-from hepsift.selections.inputs import InputFile
-from hepsift.selections.program import SampleProgram
+from hepsift.selections.files import InputFile
+from hepsift.selections.language.library import Program
 
 # Fixed, so that sums are added in the same order on any number of cores.
 _ENTRIES_PER_UNIT = 500_000
+
+
+@dataclass(frozen=True)
+class SampleProgram:
+    program: Program
+    cuts: list[tuple[str, str]]
+    """Each filter's column and name. The sample's own `select`, if any, comes first."""
+    variables: list[str]
+    """The row that is stored for each selected event."""
+    unresolved: dict[str, str]
+    """What the config declares but this sample cannot compute and does not need, and why."""
 
 
 class Tally(NamedTuple):

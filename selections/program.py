@@ -2,28 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
 
 from hepsift.config.analysis import Config, Located
 from hepsift.errors import HepsiftError
 from hepsift.selections.inputs import SampleFiles
-from hepsift.selections.language.code import Code, Program, UnknownName
+from hepsift.selections.language.code import Code, UnknownName
 from hepsift.selections.language.names import EventScope
+from hepsift.selections.loop import SampleProgram
 
 _HASHED_BRANCHES = 64
-
-
-@dataclass(frozen=True)
-class SampleProgram:
-    program: Program
-    cuts: list[tuple[str, str]]
-    """Each filter's column and name. The sample's own `select`, if any, comes first."""
-    variables: list[str]
-    """The row that is stored for each selected event."""
-    unresolved: dict[str, str]
-    """What the config declares but this sample cannot compute and does not need, and why."""
 
 
 def kinematic_variables(config: Config) -> dict[str, Located]:

@@ -10,7 +10,8 @@ from hepsift.analysis.stages.records import Records
 from hepsift.config.analysis import Config
 from hepsift.errors import HepsiftError
 from hepsift.progress import showing
-from hepsift.selections.inputs import find_files, identity
+from hepsift.selections.files import identity
+from hepsift.selections.inputs import find_files
 from hepsift.storage import digest, file_name, source_digest
 from hepsift.workers import Task, Workers
 

@@ -9,9 +9,10 @@ from hepsift.analysis.stages.job import Job
 from hepsift.config.analysis import Config, column_name
 from hepsift.progress import showing
 from hepsift.selections.cutflow import Normalisation, cut_flow
-from hepsift.selections.inputs import SampleFiles, inspect_file
-from hepsift.selections.loop import Selected, entry_ranges, select_range
-from hepsift.selections.program import SampleProgram, build_program, require_resolved_somewhere
+from hepsift.selections.files import inspect_file
+from hepsift.selections.inputs import SampleFiles
+from hepsift.selections.loop import SampleProgram, Selected, entry_ranges, select_range
+from hepsift.selections.program import build_program, require_resolved_somewhere
 from hepsift.selections.tables import is_table
 from hepsift.trees import write_events
 from hepsift.workers import Task, Workers

@@ -3,6 +3,7 @@
 #include <TLeaf.h>
 #include <TTree.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "root_io.h"
@@ -13,32 +14,34 @@ namespace {
 void fill_tree(TTree &tree, const std::vector<ColumnView> &columns) {
   constexpr int kBasketBytes = 1 << 19;
   struct Cursor {
-    TBranch *branch;
     const char *next;
     const std::int32_t *counts;
     std::size_t item_bytes;
+    std::vector<char> entry;  // where the branch reads from
   };
+  const std::size_t entries = columns.front().size;
   std::vector<Cursor> cursors;
+  cursors.reserve(columns.size());
   std::map<std::string, const std::int32_t *> counters{{"", nullptr}};
-  // ROOT refuses a null address, which a column without values may have.
-  static double placeholder[1];
   for (const auto &column : columns) {
     counters[column.name] = reinterpret_cast<const std::int32_t *>(column.data);
+    const auto *counts = counters.at(column.counter);
+    const int longest = counts && entries ? *std::max_element(counts, counts + entries) : 1;
     const bool known = for_each_number_type([&](auto number, const char *type, char code) {
       if (column.type != type) return false;
-      const auto shape = column.counter.empty() ? "" : "[" + column.counter + "]";
-      const auto leaves = column.name + shape + "/" + code;
-      auto *branch = tree.Branch(column.name.c_str(), placeholder, leaves.c_str(), kBasketBytes);
-      cursors.push_back({branch, column.data, counters.at(column.counter), sizeof number});
+      auto &cursor = cursors.emplace_back(column.data, counts, sizeof number);
+      cursor.entry.resize(std::max(longest, 1) * sizeof number);
+      const auto leaves = column.name + (counts ? "[" + column.counter + "]" : "") + "/" + code;
+      tree.Branch(column.name.c_str(), cursor.entry.data(), leaves.c_str(), kBasketBytes);
       return true;
     });
     if (!known) throw std::logic_error("cannot store " + column.type);
   }
-  for (std::size_t entry = 0; entry < columns.front().size; ++entry) {
+  for (std::size_t entry = 0; entry < entries; ++entry) {
     for (auto &cursor : cursors) {
-      const int items = cursor.counts ? cursor.counts[entry] : 1;
-      if (items) cursor.branch->SetAddress(const_cast<char *>(cursor.next));
-      cursor.next += items * cursor.item_bytes;
+      const std::size_t bytes = (cursor.counts ? cursor.counts[entry] : 1) * cursor.item_bytes;
+      std::copy_n(cursor.next, bytes, cursor.entry.data());
+      cursor.next += bytes;
     }
     tree.Fill();
   }

@@ -1,18 +1,15 @@
-"""Collects a program's C++ functions in dependency order, and compiles them."""
+"""Collects a program's C++ functions in dependency order."""
 
-import re
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from pathlib import Path
 
-from hepsift.compiled import CompileError, build_library
 from hepsift.config.analysis import Located
 from hepsift.config.document import Document
 from hepsift.errors import HepsiftError
+from hepsift.selections.language.library import Program
 from hepsift.selections.language.syntax import parse
 from hepsift.selections.language.translate import Scope, string_literal, translate
 
-_KERNELS = Path(__file__).parents[1] / "kernels"
 _PROLOGUE = """#include "objects.h"
 namespace hepsift { namespace {
 using namespace std;
@@ -34,37 +31,6 @@ class ExpressionError(HepsiftError):
 
 class UnknownName(ExpressionError):
     """The expression is well formed, but this sample lacks something that it reads."""
-
-
-@dataclass(frozen=True)
-class Program:
-    """What a worker needs to evaluate a config on files with one set of branch types."""
-
-    source: str
-    branches: list[tuple[str, str]]
-    expressions: list[str]
-    raw_columns: dict[str, int]
-
-    def compile(self) -> Path:
-        try:
-            return build_library(
-                self.source, _KERNELS, ["ROOTVecOps", "MathCore", "GenVector"], "objects.h"
-            )
-        except CompileError as error:
-            raise HepsiftError(self._explain(str(error))) from None
-
-    def _explain(self, output: str) -> str:
-        fault = re.search(r"error: (?:static assertion failed: )?(.*)", output)
-        if not fault:
-            return f"the compiler failed: {output.strip()[-300:]}"
-        cause = re.sub(
-            r" \{aka [^}]*\}|const |ROOT::VecOps::|hepsift::|\{anonymous\}::", "", fault[1]
-        )
-        cause = re.sub(r"(std::)?(basic_)?string_view(<char>)?", "text", cause)
-        blamed = re.findall(r"^expression-(\d+)", output[: fault.end()], re.MULTILINE)
-        if not blamed:
-            return f"the config does not compile: {cause[:300]}"
-        return f"{self.expressions[int(blamed[-1])]}: {cause[:300]}"
 
 
 @dataclass

@@ -1,0 +1,41 @@
+"""Compiles a program's C++, and puts the compiler's errors into the user's terms."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from hepsift.compiled import CompileError, build_library
+from hepsift.errors import HepsiftError
+
+_KERNELS = Path(__file__).parents[1] / "kernels"
+
+
+@dataclass(frozen=True)
+class Program:
+    """What a worker needs to evaluate a config on files with one set of branch types."""
+
+    source: str
+    branches: list[tuple[str, str]]
+    expressions: list[str]
+    raw_columns: dict[str, int]
+
+    def compile(self) -> Path:
+        try:
+            return build_library(
+                self.source, _KERNELS, ["ROOTVecOps", "MathCore", "GenVector"], "objects.h"
+            )
+        except CompileError as error:
+            raise HepsiftError(self._explain(str(error))) from None
+
+    def _explain(self, output: str) -> str:
+        fault = re.search(r"error: (?:static assertion failed: )?(.*)", output)
+        if not fault:
+            return f"the compiler failed: {output.strip()[-300:]}"
+        cause = re.sub(
+            r" \{aka [^}]*\}|const |ROOT::VecOps::|hepsift::|\{anonymous\}::", "", fault[1]
+        )
+        cause = re.sub(r"(std::)?(basic_)?string_view(<char>)?", "text", cause)
+        blamed = re.findall(r"^expression-(\d+)", output[: fault.end()], re.MULTILINE)
+        if not blamed:
+            return f"the config does not compile: {cause[:300]}"
+        return f"{self.expressions[int(blamed[-1])]}: {cause[:300]}"
