@@ -36,7 +36,7 @@ def distributions(
     for name in variables:
         values = events[name]
         missing = np.isnan(values).mean() if len(values) else 0
-        caption = name + (f" (missing in {missing:.0%} of the events)" if missing else "")
+        caption = name + (f" (missing in {missing:.0%} of the entries)" if missing else "")
         figures.append(Figure.named("features", name, caption, folder, "feature", name))
         bins = _bins(values[np.isfinite(values)])
         filled = {

@@ -8,6 +8,7 @@ import numpy as np
 from hepsift.counting import effective_count, significance
 from hepsift.errors import NoResult
 from hepsift.selections.scan import Cut, CutScanner
+from hepsift.workers import report_progress
 
 _LEAST_EFFECTIVE_EVENTS = 5
 
@@ -54,7 +55,9 @@ def tune_cuts(
     """The cuts tuned on all events, and the yields of each fold under cuts tuned on the others."""
     scanner = CutScanner(variables, weights, is_signal, least_background_events)
     passing = np.zeros(len(weights), bool)
-    for fold in np.unique(folds):
+    labels = np.unique(folds)
+    for done, fold in enumerate(labels):
+        report_progress(done / (len(labels) + 1))
         passing |= (folds == fold) & scanner.passing(
             scanner.scan(folds != fold, least_gain, operators)
         )
