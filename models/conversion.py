@@ -4,6 +4,7 @@ The inline form is a folder that plain ROOT can load. Python uses only the copy 
 in the user's cache, so loading someone's model compiles none of their files.
 """
 
+import os
 import shutil
 from functools import partial
 from pathlib import Path
@@ -24,6 +25,7 @@ TOLERANCE = 1e-5
 KERNELS = Path(__file__).parent / "kernels"
 UNNAMED = "#"
 """Starts the stand-in name of a feature that its model file does not name."""
+_BATCH = 256
 _TREE_ENGINES = {"hepsift": ("hepsift::Forest", "forest.h"), "rbdt": ("hepsift::Rbdt", "rbdt.h")}
 
 
@@ -61,7 +63,7 @@ def open_classifier(model: Description, folder: Path) -> Any:
         export = (
             f'extern "C" {{ auto *hepsift_make_engine = hepsift::make_engine<{engine_type}>; }}'
         )
-        source = "\n".join([(folder / "sofie.h").read_text(), '#include "network.h"', export])
+        source = "\n".join(['#include "network.h"', (folder / "sofie.h").read_text(), export])
         engine = str(build_library(source, KERNELS, ["ROOTTMVASofie", "blas"]))
     return kernels.Classifier(str(folder), engine)
 
@@ -92,7 +94,7 @@ def _convert(model: Description, folder: Path) -> None:
     for header in (
         SHARED_HEADERS / "folds.h",
         KERNELS / "classifier.h",
-        KERNELS / converted.headers[-1],
+        KERNELS / converted.headers[0],
     ):
         shutil.copy(header, folder)
     includes = "".join(f'#include "{header}"\n' for header in converted.headers)
@@ -102,8 +104,9 @@ def _convert(model: Description, folder: Path) -> None:
     keys = np.arange(100 * len(model.files), dtype=np.uint64)
     for fold, (rows, expected) in enumerate(converted.references):
         key = keys[fold_of(keys, len(model.files)) == fold][0]
-        scores = classifier.scores(np.full(len(rows), key), rows)
-        require_agreement(scores, expected, str(model.files[fold]))
+        inline = np.array([classifier.score(key, row) for row in rows])
+        for scores in inline, classifier.scores(np.full(len(rows), key), rows):
+            require_agreement(scores, expected, str(model.files[fold]))
 
 
 def _named(model: Description, count: int, own_names: list[str] | None = None) -> list[str]:
@@ -138,12 +141,15 @@ def _convert_network(model: Description, folder: Path) -> _Converted:
         raise HepsiftError(f"the folds in {model.files[0].parent} are different networks")
     [name] = layouts
     for fold, network in enumerate(networks):
-        header = _generate(name, network.graph, folder / f"fold{fold}.txt")
-    (folder / "sofie.h").write_text(header)
+        single = _generate(name, 1, network.graph, folder / f"fold{fold}.txt")
+    single = single.replace("TMVA::Experimental::SOFIE::Gemm_Call(", "hepsift::multiply_one(")
+    # Both sessions read the same weights.
+    batched = _generate(f"{name}batch", _BATCH, networks[0].graph, Path(os.devnull))
+    (folder / "sofie.h").write_text(single + batched)
     names = _named(model, networks[0].graph.inputs - len(model.flagged))
     return _Converted(
-        f"hepsift::Network<TMVA_SOFIE_{name}::Session>",
-        ["sofie.h", "network.h"],
+        f"hepsift::Network<TMVA_SOFIE_{name}::Session, TMVA_SOFIE_{name}batch::Session, {_BATCH}>",
+        ["network.h", "sofie.h"],
         names,
         ["flagged" if index in model.flagged else "refused" for index in range(len(names))],
         [(network.probes, network.library_scores) for network in networks],
@@ -155,10 +161,12 @@ def _layout_name(graph: Graph) -> str:
     return f"network{digest(graph.operations, shapes)}"
 
 
-def _generate(name: str, graph: Graph, weights: Path) -> str:
+def _generate(name: str, batch: int, graph: Graph, weights: Path) -> str:
     import hepsift._models as kernels
 
     constants = {
         key: (values.shape, values.ravel().tolist()) for key, values in graph.constants.items()
     }
-    return kernels.generate_network(name, graph.inputs, graph.operations, constants, str(weights))
+    return kernels.generate_network(
+        name, batch, graph.inputs, graph.operations, constants, str(weights)
+    )

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import combinations
 
-from hepsift.config.analysis import Config, Located
+from hepsift.config.analysis import Config, Located, column_name
 from hepsift.errors import HepsiftError
 from hepsift.selections.inputs import SampleFiles
 from hepsift.selections.language.code import Code, UnknownName
@@ -80,6 +80,9 @@ def build_program(
                 columns["raw_weight" if name == "weight" else name] = code.cached(
                     evaluated(Located(f"`{name}`", ()), "")
                 )
+        for text, value in row.items():
+            if column_name(text) != text:
+                columns[column_name(text)] = code.cached(value)
         for name in files.shared_branches():
             hidden = name in columns or name == "weight"
             raw_columns[f"raw_{name}" if hidden else name] = code.branch(name)[0]

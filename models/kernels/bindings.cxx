@@ -33,6 +33,11 @@ PYBIND11_MODULE(_models, module) {
       }))
       .def("address",
            [](const Classifier &self) { return reinterpret_cast<std::uintptr_t>(&self); })
+      .def("score",
+           [](const Classifier &self, std::uint64_t key,
+              py::array_t<float, py::array::c_style> row) {
+             return self.score_row(key, row.data());
+           })
       .def("scores", [](const Classifier &self, py::array_t<std::uint64_t, py::array::c_style> keys,
                         py::array_t<float, py::array::c_style> rows) {
         py::array_t<double> out(keys.size());

@@ -59,10 +59,14 @@ class Classifier {
   double score(std::uint64_t key, std::initializer_list<float> features) const {
     if (features.size() != features_.size())
       throw std::runtime_error("the model takes " + std::to_string(features_.size()) + " features");
-    const Engine &engine = *engines_[fold_of(key, folds())];
-    if (all_native_) return probability(engine.margin(features.begin()));
+    return score_row(key, features.begin());
+  }
+
+  double score_row(std::uint64_t key, const float *features) const {
+    const Engine &engine = *engines_[folds() > 1 ? fold_of(key, folds()) : 0];
+    if (all_native_) return probability(engine.margin(features));
     std::vector<float> inputs(inputs_);
-    prepare(features.begin(), inputs.data());
+    prepare(features, inputs.data());
     return probability(engine.margin(inputs.data()));
   }
 

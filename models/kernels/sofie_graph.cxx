@@ -9,6 +9,7 @@
 #include <TMVA/ROperator_Relu.hxx>
 #include <TMVA/ROperator_Sigmoid.hxx>
 #include <TMVA/ROperator_Tanh.hxx>
+#include <iostream>
 
 namespace hepsift {
 namespace {
@@ -33,19 +34,21 @@ ROperator *make_operator(const Operation &operation) {
 
 }  // namespace
 
-std::string generate_network(const std::string &name, std::size_t inputs,
+std::string generate_network(const std::string &name, std::size_t batch, std::size_t inputs,
                              const std::vector<Operation> &operations,
                              std::map<std::string, Tensor> constants,
                              const std::string &weights_path) {
   RModel model(name, "hepsift\n");
-  model.AddInputTensorInfo("x", ETensorType::FLOAT, std::vector<std::size_t>{1, inputs});
+  model.AddInputTensorInfo("x", ETensorType::FLOAT, std::vector<std::size_t>{batch, inputs});
   model.AddInputTensorName("x");
   for (auto &[tensor, content] : constants)
     model.AddInitializedTensor(tensor, content.first, content.second.data());
   for (const auto &operation : operations) model.AddOperatorReference(make_operator(operation));
   model.AddOutputTensorNameList({std::get<2>(operations.back())});
   model.AddBlasRoutines({"Gemm", "Gemv"});
+  std::cout.setstate(std::ios::failbit);  // SOFIE prints blank lines
   model.Generate();
+  std::cout.clear();
   model.WriteInitializedTensorsToFile(weights_path);
   return model.ReturnGenerated();
 }

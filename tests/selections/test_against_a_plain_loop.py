@@ -37,6 +37,7 @@ TABLE_5 = [
     "Electron Tau 0.4",
     "Muon Tau 0.4",
 ]
+ANGLE = column_name("delta_r(tau1, mu)")
 EVENTS = particle_events(4000, seed=1)
 
 
@@ -159,12 +160,12 @@ def test_the_data_frame_has_the_same_events(tmp_path, reference, threads):
             .dataframe("sample")
             .Define("mine", "tau_pt.size() + Jet_pt.size() - nJet")
         )
-        arrays = frame.AsNumpy(["event", "weight", "ht", "tau2_eta", "mine"])
+        arrays = frame.AsNumpy(["event", "weight", "ht", "tau2_eta", "mine", ANGLE])
     finally:
         ROOT.DisableImplicitMT()
     order = np.argsort(arrays["event"])
     np.testing.assert_allclose(arrays["weight"][order], columns["weight"] * 20 / sum(weights[0]))
-    for name, expected in ("ht", "ht"), ("tau2_eta", "tau2_eta"), ("mine", "n_tau"):
+    for name, expected in ("ht", "ht"), ("tau2_eta", "tau2_eta"), ("mine", "n_tau"), (ANGLE, ANGLE):
         np.testing.assert_allclose(arrays[name][order], columns[expected])
 
 
