@@ -21,7 +21,10 @@ from hepsift.models.keras_file import import_keras
 def with_keras(layers: list[int], path: Path) -> tuple[np.ndarray, float]:
     keras = import_keras()
     keras.utils.set_random_seed(0)
-    hidden = [keras.layers.Dense(units, "leaky_relu") for units in layers]
+    hidden = [
+        keras.layers.Dense(units, "leaky_relu", bias_initializer="random_normal")
+        for units in layers
+    ]
     model = keras.Sequential([keras.Input((FEATURES,)), *hidden, keras.layers.Dense(1, "sigmoid")])
     model.save(path)
 

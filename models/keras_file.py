@@ -62,7 +62,9 @@ class Graph:
 
     def dense(self, kernel: np.ndarray, bias: np.ndarray) -> None:
         self.width = kernel.shape[1]
-        self.apply("Gemm", kernel.T, bias.reshape(1, -1))
+        # Apart, because in a batch SOFIE's Gemm leaves its bias at zero.
+        self.apply("Gemm", kernel.T)
+        self.apply("Add", bias)
 
     def elu(self, alpha: float) -> None:
         """SOFIE computes alpha × exp(x) − 1 for alpha × (exp(x) − 1), so it gets only alpha = 1."""

@@ -16,10 +16,10 @@ extern "C" void sgemv_(const char *, const int *, const int *, const float *, co
 // Stands in for SOFIE's Gemm_Call on one event. Without AVX-512, OpenBLAS's matrix product would
 // first repack all the weights, which takes several times as long as multiplying by them.
 inline void multiply_one(float *output, bool, bool, int outputs, int, int inputs, float alpha,
-                         const float *weights, const float *input, float beta, const float *bias) {
+                         const float *weights, const float *input, float, const float *) {
   const int step = 1;
-  std::copy_n(bias, outputs, output);
-  sgemv_("t", &inputs, &outputs, &alpha, weights, &inputs, input, &step, &beta, output, &step);
+  const float keep_none = 0;
+  sgemv_("t", &inputs, &outputs, &alpha, weights, &inputs, input, &step, &keep_none, output, &step);
 }
 
 // A session holds its intermediate results, so each concurrent call needs its own.

@@ -18,7 +18,7 @@ using namespace TMVA::Experimental::SOFIE;
 
 ROperator *make_operator(const Operation &operation) {
   const auto &[type, in, out, alpha] = operation;
-  if (type == "Gemm") return new ROperator_Gemm<float>(1, 1, 0, 1, in[0], in[1], in[2], out);
+  if (type == "Gemm") return new ROperator_Gemm<float>(1, 0, 0, 1, in[0], in[1], out);
   if (type == "Add")
     return new ROperator_BasicBinary<float, EBasicBinaryOperator::Add>(in[0], in[1], out);
   if (type == "Mul")
