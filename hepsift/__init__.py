@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.1.0"
+from hepsift.version import __version__ as __version__
 
 # Loaded on first use, so that `import hepsift` costs nothing.
 _HOMES = {

@@ -15,7 +15,7 @@ from hepsift.selections.loop import SampleProgram
 _HASHED_BRANCHES = 64
 
 
-def kinematic_variables(config: Config) -> dict[str, Located]:
+def kinematic_variables(config: Config, *, with_met: bool = True) -> dict[str, Located]:
     """ΔR, Δφ and transverse masses within each candidate, for the cut scan."""
     variables = {}
     if not (config.settings.scan.kinematics and config.variables()):
@@ -26,7 +26,8 @@ def kinematic_variables(config: Config) -> dict[str, Located]:
             for f in ("delta_r", "delta_phi")
             for a, b in combinations(candidate.pick, 2)
         ]
-        texts += [f"{f}({pick}, MET)" for f in ("delta_phi", "mt") for pick in candidate.pick]
+        if with_met:
+            texts += [f"{f}({pick}, MET)" for f in ("delta_phi", "mt") for pick in candidate.pick]
         for text in texts:
             variables[text] = Located(f"has_{name} ? {text} : NAN", ("candidates", name))
     return variables
@@ -60,7 +61,9 @@ def build_program(
     key_text = config.input_of(files.sample).event or ("event" if "event" in files.schema else None)
     key = from_input("event", key_text, "as_key") if key_text else _row_hash(code, scope)
     columns["hepsift_key"] = code.cached(f"std::uint64_t({key})")
-    for name, written in kinematic_variables(config).items():
+    for name, written in kinematic_variables(
+        config, with_met=scope.is_plain_four_vector("MET")
+    ).items():
         with suppress(UnknownName):
             row.setdefault(name, evaluated(written, "as_number"))
     columns["hepsift_row"] = code.cached(f"RVec<double>{{{', '.join(row.values())}}}")

@@ -65,11 +65,10 @@ def _start_generator(card: Card, seed: int) -> Any:
         return kernels.Signature(codes, wanted.pt, wanted.eta)
 
     settings = [*_DEFAULT_SETTINGS, *card.pythia, "Random:setSeed = on", f"Random:seed = {seed}"]
-    if card.slha:
-        settings.append(f"SLHA:file = {card.slha}")
     objects, wanted = card.objects, card.filter
     return kernels.Generator(
         settings,
+        str(card.slha or ""),
         kernels.ObjectSettings(
             objects.lepton_pt, objects.jet_pt, objects.jet_radius, objects.tau_momentum == "visible"
         ),

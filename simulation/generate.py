@@ -19,14 +19,16 @@ _LARGEST_PYTHIA_SEED = 900_000_000
 
 
 def generate_all(
-    card_paths: list[Path], folder: Path, cores: int | None = None
+    card_paths: list[Path], folder: Path, cores: int | None = None, events: int | None = None
 ) -> Iterator[Summary]:
     """Writes `<card name>.root` for each card. An interrupted run resumes at its last batches."""
     cards = {path: read_card(path) for path in card_paths}
     if len({path.stem for path in card_paths}) < len(card_paths):
         raise HepsiftError("two cards have the same name, and would write the same file")
     for path, card in cards.items():
-        yield _generate(path, card, folder, cores)
+        yield _generate(
+            path, card.model_copy(update={"events": events or card.events}), folder, cores
+        )
 
 
 def _generate(card_path: Path, card: Card, folder: Path, cores: int | None) -> Summary:

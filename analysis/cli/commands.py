@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-import hepsift
 from hepsift.errors import HepsiftError
+from hepsift.version import __version__
 
 app = typer.Typer(
     add_completion=False,
@@ -43,7 +43,7 @@ _STAGES = {
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        print(f"hepsift {hepsift.__version__}")
+        print(f"hepsift {__version__}")
         raise typer.Exit
 
 
@@ -65,11 +65,14 @@ def generate(
         "results/generated"
     ),
     cores: Cores = None,
+    events: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Replaces each card's number of events.")
+    ] = None,
 ) -> None:
     """Generate events with Pythia 8, into DIR/<card name>.root."""
     from hepsift.simulation.generate import generate_all
 
-    for made in generate_all(cards, output, cores):
+    for made in generate_all(cards, output, cores, events):
         print(
             f"{made.path}: {made.events:,} events ({made.effective_events:,.0f} effective) from "
             f"{made.hard_events:,} hard events; cross section {made.cross_section_pb:.4g} pb"
@@ -78,8 +81,10 @@ def generate(
 
 @app.command()
 def check(config: ConfigPath, cores: Cores = None, files: Files = None) -> None:
-    """Open every file and compile every expression, without reading events."""
-    entries = hepsift.Analysis.from_file(config, files=files or ()).check(cores=cores)
+    """Open every file and compile every expression."""
+    from hepsift.analysis.stages.analysis import Analysis
+
+    entries = Analysis.from_file(config, files=files or ()).check(cores=cores)
     print(f"{config} is valid: {len(entries)} samples, {sum(entries.values()):,} entries")
 
 
@@ -89,8 +94,9 @@ def _add_stage(name: str, summary: str) -> None:
         config: ConfigPath, output: Output = None, cores: Cores = None, files: Files = None
     ) -> None:
         from hepsift.analysis.report.terminal import print_summary
+        from hepsift.analysis.stages.analysis import Analysis
 
-        analysis = hepsift.Analysis.from_file(config, files=files or ())
+        analysis = Analysis.from_file(config, files=files or ())
         stage, folder = "report" if name == "run" else name, output or analysis.default_folder
         results = analysis.run(folder, stage=stage, cores=cores)
         print_summary(results, cut_flows=stage == "select" or not results["significance"])

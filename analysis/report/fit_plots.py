@@ -23,6 +23,7 @@ _BACKGROUND, _SIGNAL = BACKGROUND_COLOURS[0], SIGNAL_COLOURS[0]
 
 def fit_figures(
     files: EventFiles,
+    observed: EventFiles | None,
     signal: str,
     model: str,
     curves: dict[str, np.ndarray],
@@ -30,7 +31,7 @@ def fit_figures(
     folder: Path,
 ) -> list[Figure]:
     events = files.load()
-    data_name = "data" if curves["observed"] else "Asimov data"
+    data_name = "data" if observed else "Asimov data"
     templates, fit, likelihood = (
         Figure.named("fits", f"{signal}, {model}", caption, folder, name, signal, model)
         for name, caption in (
@@ -63,7 +64,8 @@ def fit_figures(
         axes.set_xlim(0, 1)
 
     with drawing(fit, f"{model} score", "Events") as axes:
-        background, data = binned("fitted_background"), binned("data")
+        background = binned("fitted_background")
+        data = np.histogram(observed.load()[model], SCORE_BINS)[0] if observed else binned("asimov")
         axes.stairs(
             background,
             SCORE_BINS,

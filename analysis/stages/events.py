@@ -63,6 +63,11 @@ def samples_of(config: Config, process: str) -> list[str]:
     return [name for name in config.settings.samples if config.process_of(name) == process]
 
 
+def visible_data_scores(job: Job) -> EventFiles | None:
+    visible = [name for name in job.config.samples("data") if not job.config.is_blind(name)]
+    return EventFiles.of(job, visible, scores=True) if visible else None
+
+
 def selected_yield(job: Job, samples: list[str]) -> float:
     return sum(job.records[f"select:{name}"]["sample"]["yield"] for name in samples)
 

@@ -13,6 +13,7 @@ from hepsift.analysis.stages.events import (
     require_signal_and_background,
     samples_of,
     signals_with_events,
+    visible_data_scores,
 )
 from hepsift.analysis.stages.job import Job
 from hepsift.analysis.stages.outcomes import Outcome, attempt, counted
@@ -54,8 +55,7 @@ def run_fits(job: Job) -> None:
     require_signal_and_background(
         job, "the fit", config.samples("signal") + config.samples("background")
     )
-    visible = [name for name in config.samples("data") if not config.is_blind(name)]
-    data = EventFiles.of(job, visible, scores=True) if visible else None
+    data = visible_data_scores(job)
     with tempfile.TemporaryDirectory(dir=job.folder, prefix=".writing-") as scratch:
         studies: list[_Study] = []
         for signal in signals_with_events(job):
@@ -135,7 +135,7 @@ def _fit(
             "edges": templates.edges.tolist(),
             "signal": templates.signal.shares.tolist(),
             "background": templates.background.shares.tolist(),
-            "data": shown.counts.tolist(),
+            "asimov": expected.counts.tolist(),
             "fitted_background": shown.expected_counts("background").tolist(),
             "fitted_signal": shown.expected_counts("signal").tolist(),
             "background_only": shown.expected_counts("background", background_only=True).tolist(),

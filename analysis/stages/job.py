@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-import hepsift
+from hepsift import storage
 from hepsift.analysis.stages.records import Records
 from hepsift.config.analysis import Config
 from hepsift.errors import HepsiftError
@@ -72,7 +72,7 @@ def training_samples(config: Config, model: str) -> list[str]:
 def _code_digest() -> list[str]:
     """Of every subpackage: in a checkout they lie beside the top package, not inside it."""
     subpackages = (
-        Path(hepsift.__file__).parent,
+        Path(storage.__file__).parent,
         *(Path(__file__).parents[2] / name for name in ("selections", "models", "analysis")),
     )
     return [source_digest(folder, "*.py", "*.h", "*.cxx", "*.html") for folder in subpackages]

@@ -7,7 +7,12 @@ import numpy as np
 from hepsift.analysis.report import event_plots, fit_plots
 from hepsift.analysis.report.page import render_page
 from hepsift.analysis.report.style import Figure, Legend
-from hepsift.analysis.stages.events import EventFiles, samples_of, signals_with_events
+from hepsift.analysis.stages.events import (
+    EventFiles,
+    samples_of,
+    signals_with_events,
+    visible_data_scores,
+)
 from hepsift.analysis.stages.job import Job, training_samples
 from hepsift.analysis.stages.results import gather_results
 from hepsift.storage import write_text
@@ -56,6 +61,7 @@ def run_report(job: Job) -> None:
                     partial(
                         fit_plots.fit_figures,
                         files,
+                        visible_data_scores(job) if curves["observed"] else None,
                         signal,
                         model,
                         arrays,

@@ -4,11 +4,11 @@ import math
 from pathlib import Path
 from typing import Any
 
-import hepsift
 from hepsift.analysis.stages.events import samples_of, selected_yield, unmet_yield
 from hepsift.analysis.stages.job import Job
 from hepsift.analysis.stages.outcomes import Outcome, counted
 from hepsift.analysis.statistics.counting import Count
+from hepsift.version import __version__
 
 FORMAT = 1
 
@@ -30,7 +30,7 @@ def gather_results(job: Job) -> dict[str, Any]:
 
     results: dict[str, Any] = {
         "format": FORMAT,
-        "hepsift": hepsift.__version__,
+        "hepsift": __version__,
         "title": config.settings.title or config.document.path.stem,
         "luminosity": config.settings.luminosity,
         "seed": config.settings.seed,

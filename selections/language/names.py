@@ -34,6 +34,15 @@ class EventScope:
         nearest = suggest(name, [*self.declared_names(), *self._code.schema])
         raise LookupError(f"'{name}' is neither defined nor a branch of {self._origin}.{nearest}")
 
+    def is_plain_four_vector(self, name: str) -> bool:
+        """Whether `name` is sure to be made of one pT and one φ, without compiling anything."""
+        settings, schema = self._settings, self._code.schema
+        parts = f"{name}_pt", f"{name}_phi"
+        single = all(p in settings.define or schema.get(p, "[]")[-2:] != "[]" for p in parts)
+        return single and not any(
+            name in names for names in (schema, settings.define, settings.objects)
+        )
+
     def precondition(self, name: str, least: int) -> str | None:
         counted = self._counted_object(name)
         return self.objects.at_least(counted, least) if counted and least else None

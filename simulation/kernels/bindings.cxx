@@ -13,8 +13,8 @@ PYBIND11_MODULE(_pythia, module) {
   py::class_<ObjectSettings>(module, "ObjectSettings")
       .def(py::init<double, double, double, bool>());
   py::class_<Generator>(module, "Generator")
-      .def(py::init<std::vector<std::string>, ObjectSettings, std::vector<RouletteRule>,
-                    std::optional<DecayFilter>>())
+      .def(py::init<std::vector<std::string>, std::string, ObjectSettings,
+                    std::vector<RouletteRule>, std::optional<DecayFilter>>())
       .def("generate", &Generator::generate, py::call_guard<py::gil_scoped_release>())
       .def("branches", &Generator::branches)
       .def("sum_of_weights", &Generator::sum_of_weights)

@@ -46,13 +46,16 @@ class HardProcessRoulette : public Pythia8::UserHooks {
   std::vector<RouletteRule> rules_;
 };
 
-Generator::Generator(const std::vector<std::string> &settings, ObjectSettings objects,
-                     std::vector<RouletteRule> roulette, std::optional<DecayFilter> filter)
+Generator::Generator(const std::vector<std::string> &settings, const std::string &slha,
+                     ObjectSettings objects, std::vector<RouletteRule> roulette,
+                     std::optional<DecayFilter> filter)
     : objects_(objects), roulette_(std::make_shared<HardProcessRoulette>(std::move(roulette))) {
   fastjet::ClusterSequence::set_fastjet_banner_stream(nullptr);
   for (const auto &setting : settings)
     if (!pythia_.readString(setting))
       throw std::runtime_error("Pythia does not know the setting '" + setting + "'");
+  // Not through readString, which would end the path at its first space.
+  if (!slha.empty()) pythia_.settings.word("SLHA:file", slha);
   if (filter) {
     pythia_.readString("HadronLevel:Decay = off");
     decays_.emplace(pythia_, *filter, objects.visible_taus);

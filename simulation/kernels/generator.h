@@ -22,8 +22,9 @@ class HardProcessRoulette;
 
 class Generator {
  public:
-  Generator(const std::vector<std::string> &settings, ObjectSettings objects,
-            std::vector<RouletteRule> roulette, std::optional<DecayFilter> filter);
+  Generator(const std::vector<std::string> &settings, const std::string &slha,
+            ObjectSettings objects, std::vector<RouletteRule> roulette,
+            std::optional<DecayFilter> filter);
 
   // Stores `events` more events. Throws when `patience` hard events in a row give none.
   void generate(int events, long patience);

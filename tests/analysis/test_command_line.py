@@ -53,6 +53,15 @@ def test_the_higgs_example(tmp_path):
     assert list(results["significance"]["higgs"]) == METHODS
 
 
+@needs_shared
+def test_the_manuals_first_config_is_valid(tmp_path):
+    text = (CHECKOUT / "docs" / "config.md").read_text().split("```yaml")[1].split("```")[0]
+    (tmp_path / "ttbar").mkdir()
+    for name in "signal_1.root", "ttbar/a.root":
+        (tmp_path / name).symlink_to(SHARED / "nanoaod" / "nano_dy.root")
+    assert "80 entries" in command("hepsift", "check", write_config(tmp_path, text)).stdout
+
+
 def test_a_mistake_gives_status_2_and_one_line(tmp_path):
     path = write_config(tmp_path, search_config(tmp_path, {}, cuts={"c": "xx > 1"}))
     for arguments in (

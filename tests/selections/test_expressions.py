@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hepsift.config.analysis import column_name
 from hepsift.errors import HepsiftError
 from hepsift.selections.language.syntax import parse
-from support import one_sample, refusal, run, selected, write_tree
+from support import one_sample, particle_events, refusal, run, selected, write_tree
 
 
 @pytest.fixture(scope="module")
@@ -133,6 +133,20 @@ def test_mistakes_name_the_expression(tmp_path, samples, cut, expected):
 )
 def test_mistakes_outside_the_cuts(tmp_path, samples, settings, expected):
     assert expected in refusal(tmp_path, {"samples": samples, **settings})
+
+
+def test_a_branch_named_met_does_not_upset_the_scans_variables(tmp_path):
+    events = particle_events(20, seed=2)
+    events["MET"] = events["MET_pt"]
+    config = {
+        "samples": one_sample(write_tree(tmp_path / "a.root", events)),
+        "objects": {"jet": {"from": "Jet"}},
+        "candidates": {"pair": {"pick": {"a": "jet", "b": "jet"}}},
+        "features": ["MET"],
+    }
+    run(tmp_path, config)
+    names = ["event", "weight", "MET", *map(column_name, ["delta_r(a, b)", "delta_phi(a, b)"])]
+    assert list(selected(tmp_path)) == names
 
 
 arithmetic = st.recursive(

@@ -1,3 +1,5 @@
+import shutil
+
 import awkward as ak
 import numpy as np
 import pytest
@@ -104,9 +106,16 @@ def test_events_depend_on_the_seed_but_not_on_cores_or_interruptions(tmp_path, m
 def test_an_slha_card_through_the_command_line(tmp_path):
     card = yaml.safe_load((CHECKOUT / "config" / "cards" / "point12_sleptons.yaml").read_text())
     card = {key: card[key] for key in ("pythia", "channels")}
-    card |= {"events": 200, "slha": str(CHECKOUT / "config" / "slha" / "point12.slha")}
+    shutil.copy(CHECKOUT / "config" / "slha" / "point12.slha", tmp_path / "my point.slha")
+    card |= {"events": 10**6, "slha": "my point.slha"}
     finished = command(
-        "hepsift", "generate", write_config(tmp_path, card, "s.yaml"), "-o", tmp_path
+        "hepsift",
+        "generate",
+        write_config(tmp_path, card, "s.yaml"),
+        "-o",
+        tmp_path,
+        "--events",
+        200,
     )
     assert "200 events" in finished.stdout, finished.stderr
     with uproot.open(tmp_path / "s.root") as file:
