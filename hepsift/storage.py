@@ -16,11 +16,18 @@ from hepsift.errors import HepsiftError
 
 
 @contextmanager
+def scratch_folder(parent: Path) -> Iterator[Path]:
+    """On the same file system as `parent`, so that its files can be renamed into place."""
+    parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=parent, prefix=".writing-") as folder:
+        yield Path(folder)
+
+
+@contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a scratch path, which becomes `path` if the block succeeds."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as folder:
-        scratch = Path(folder) / path.name
+    with scratch_folder(path.parent) as folder:
+        scratch = folder / path.name
         yield scratch
         scratch.replace(path)
 

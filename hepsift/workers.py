@@ -92,6 +92,10 @@ class Workers:
     def __exit__(self, *_: object) -> None:
         self.stop()
 
+    def shares(self, names: list[str]) -> list[list[str]]:
+        """One share per worker, for work whose set-up costs more than an item does."""
+        return [names[first :: self.cores] for first in range(min(self.cores, len(names)))]
+
     def stop(self) -> None:
         while self._workers:
             self._workers.pop().stop()

@@ -68,11 +68,6 @@ def open_classifier(model: Description, folder: Path) -> Any:
     return kernels.Classifier(str(folder), engine)
 
 
-def feature_names(folder: Path) -> list[str]:
-    lines = (folder / "classifier.txt").read_text(encoding="utf-8").splitlines()[2:]
-    return [line.split(" ", 1)[1] for line in lines]
-
-
 def require_agreement(inline: np.ndarray, library: np.ndarray, subject: str) -> float:
     difference = float(np.abs(inline - library).max(initial=0))
     if not difference <= TOLERANCE:

@@ -14,7 +14,6 @@ from hepsift.errors import HepsiftError, suggest
 from hepsift.models.conversion import (
     KERNELS,
     UNNAMED,
-    feature_names,
     inline_folder,
     open_classifier,
 )
@@ -37,9 +36,8 @@ def load_model(path: str | Path, *, engine: Literal["hepsift", "rbdt"] | None = 
 
 class Model:
     def __init__(self, description: Description) -> None:
-        folder = inline_folder(description)
-        names = feature_names(folder)
-        self._classifier = open_classifier(description, folder)
+        self._classifier = open_classifier(description, inline_folder(description))
+        names = self._classifier.features()
         self._width = len(names)
         self.folds = len(description.files)
         self.features = None if names[0].startswith(UNNAMED) else names

@@ -13,6 +13,7 @@ from hepsift.errors import HepsiftError
 
 _MOST_NODES_PER_TREE = 2**20
 _MOST_FEATURES = 2047
+_PRUNED = 2**31 - 1
 _PROBES = 2000
 
 
@@ -62,7 +63,7 @@ class TreeFile:
             len(t["left_children"]) > _MOST_NODES_PER_TREE for t in trees
         ):
             raise HepsiftError(f"the limits are {_MOST_FEATURES} features and 2^20 nodes a tree")
-        if any(not 0 <= index < inputs for tree in trees for index in _split_features(tree)):
+        if any(not 0 <= index < inputs for index, _ in _splits(trees)):
             raise ValueError
         base = float(shape["base_score"].strip("[]"))
         names = learner.get("feature_names") or None
@@ -100,12 +101,9 @@ class TreeFile:
     def probes(self, *, with_missing: bool) -> np.ndarray:
         """Inputs on and just below the model's own thresholds, where a converter would slip."""
         thresholds: list[list[float]] = [[0.0] for _ in range(self.inputs)]
-        for tree in self.trees:
-            for left, feature, value in zip(
-                tree["left_children"], tree["split_indices"], tree["split_conditions"], strict=True
-            ):
-                if left >= 0 and feature < self.inputs and abs(value) < 1e38:
-                    thresholds[feature].append(value)
+        for feature, threshold in _splits(self.trees):
+            if abs(threshold) < 1e38:
+                thresholds[feature].append(threshold)
         random = np.random.default_rng(0)
         rows = np.stack(
             [random.choice(np.array(t, np.float32), _PROBES) for t in thresholds], axis=1
@@ -124,6 +122,10 @@ class TreeFile:
         )
 
 
-def _split_features(tree: dict[str, Any]) -> Iterator[int]:
-    pairs = zip(tree["left_children"], tree["split_indices"], strict=True)
-    return (feature for left, feature in pairs if left >= 0 and feature != 2**31 - 1)
+def _splits(trees: list[dict[str, Any]]) -> Iterator[tuple[int, float]]:
+    """The feature and the threshold of every split."""
+    for tree in trees:
+        columns = tree["left_children"], tree["split_indices"], tree["split_conditions"]
+        for left, feature, threshold in zip(*columns, strict=True):
+            if left >= 0 and feature != _PRUNED:
+                yield feature, threshold

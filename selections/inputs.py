@@ -4,7 +4,6 @@ import glob
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from hepsift.config.analysis import Config
 from hepsift.errors import HepsiftError
@@ -82,7 +81,8 @@ class SampleFiles:
 
 def find_files(config: Config, sample: str) -> list[Path]:
     keys, folder = config.input_keys(sample, "files"), config.document.path.parent
-    found: dict[tuple[Any, ...], Path] = {}
+    found: list[Path] = []
+    alike: dict[tuple[int, str], list[Path]] = {}
     for pattern in config.input_of(sample).files or []:
         written = Path(pattern).expanduser()
         if (folder / written).exists():
@@ -95,14 +95,12 @@ def find_files(config: Config, sample: str) -> list[Path]:
             raise config.document.error(keys, f"{problem} {folder / written}")
         for path in paths:
             size, _, header = identity(path)
-            # A ROOT file's header holds a unique identifier; tables can begin alike.
-            content = (size, checksum(path) if is_table(path) else header)
-            if content in found:
-                again = (
-                    "is listed twice"
-                    if path.samefile(found[content])
-                    else f"is a copy of {found[content]}"
-                )
-                raise config.document.error(keys, f"{path} {again}, and would count twice")
-            found[content] = path.resolve()
-    return list(found.values())
+            earlier = alike.setdefault((size, header), [])
+            for twin in earlier:
+                # A ROOT file's header holds a unique identifier; tables can begin alike.
+                if not is_table(path) or checksum(path) == checksum(twin):
+                    again = "is listed twice" if path.samefile(twin) else f"is a copy of {twin}"
+                    raise config.document.error(keys, f"{path} {again}, and would count twice")
+            earlier.append(path.resolve())
+            found.append(earlier[-1])
+    return found

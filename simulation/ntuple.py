@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from hepsift.counting import effective_count
 from hepsift.errors import HepsiftError
 from hepsift.simulation.batch import Batch
 from hepsift.simulation.card import Card
@@ -79,7 +80,7 @@ def write_ntuple(card: Card, batch_paths: list[Path], path: Path) -> Summary:
         Column("crossSection", np.array([cross_section])),
     ]
     write_trees(path, {"Events": events, "Runs": runs}, compression="lzma")
-    effective = weights.sum() ** 2 / (weights**2).sum() if weights.any() else 0.0
+    effective = float(effective_count(weights.sum(), weights @ weights))
     return Summary(path, len(weights), effective, sum(hard_events), float(cross_section))
 
 

@@ -48,6 +48,11 @@ class EventFiles:
         paths = {name: path_of(name) for name in sorted(samples)}
         return cls(paths, job.config.samples("signal"), job.config.settings.statistics.folds)
 
+    @classmethod
+    def against_background(cls, job: Job, signal: str, *, scores: bool = False) -> "EventFiles":
+        samples = samples_of(job.config, signal) + job.config.samples("background")
+        return cls.of(job, samples, scores=scores)
+
     def load(self) -> Events:
         tables = [read_events(path) for path in self.paths.values()]
         shared = [name for name in tables[0] if all(name in table for table in tables)]

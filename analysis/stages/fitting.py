@@ -1,6 +1,5 @@
 """`fit`: for each signal and model, the score cut and the two template fits."""
 
-import tempfile
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -11,7 +10,6 @@ import numpy as np
 from hepsift.analysis.stages.events import (
     EventFiles,
     require_signal_and_background,
-    samples_of,
     signals_with_events,
     visible_data_scores,
 )
@@ -28,7 +26,7 @@ from hepsift.analysis.statistics.workspace import (
 from hepsift.config.schema import Statistics
 from hepsift.errors import HepsiftError, NoResult
 from hepsift.models.roc import area_under_curve
-from hepsift.storage import file_name, replacing
+from hepsift.storage import file_name, replacing, scratch_folder
 from hepsift.workers import Task
 
 _METHODS = {"fit": "shape", "combined": "combined"}
@@ -52,20 +50,16 @@ def run_fits(job: Job) -> None:
     config = job.config
     if job.records.current("fit") is not None:
         return
-    require_signal_and_background(
-        job, "the fit", config.samples("signal") + config.samples("background")
-    )
+    require_signal_and_background(job, "the fit", config.simulated_samples())
     data = visible_data_scores(job)
-    with tempfile.TemporaryDirectory(dir=job.folder, prefix=".writing-") as scratch:
+    with scratch_folder(job.folder) as scratch:
         studies: list[_Study] = []
         for signal in signals_with_events(job):
-            files = EventFiles.of(
-                job, samples_of(config, signal) + config.samples("background"), scores=True
-            )
+            files = EventFiles.against_background(job, signal, scores=True)
             for model in config.settings.models:
                 name = file_name(f"{signal}_{model}")
                 name += f"_{len(studies)}" * any(name == study.workspace_name for study in studies)
-                part = Path(scratch) / f"{len(studies)}.root"
+                part = scratch / f"{len(studies)}.root"
                 studies.append(
                     _Study(signal, model, files, data, config.settings.statistics, name, part)
                 )

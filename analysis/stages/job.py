@@ -93,7 +93,7 @@ def _fingerprints(config: Config, files: dict[str, list[Path]]) -> dict[str, str
     def selections(samples: list[str]) -> list[str]:
         return [steps[f"select:{name}"] for name in samples]
 
-    simulation = selections(config.samples("signal") + config.samples("background"))
+    simulation = selections(config.simulated_samples())
     statistics = settings.statistics.model_dump()
     steps["scan"] = digest(simulation, settings.scan.model_dump(), settings.features, statistics)
     for name, model in settings.models.items():

@@ -9,7 +9,6 @@ from hepsift.analysis.report.page import render_page
 from hepsift.analysis.report.style import Figure, Legend
 from hepsift.analysis.stages.events import (
     EventFiles,
-    samples_of,
     signals_with_events,
     visible_data_scores,
 )
@@ -23,7 +22,7 @@ def run_report(job: Job) -> None:
     if job.records.current("report") is not None:
         return
     results, config, folder = gather_results(job), job.config, job.folder / "plots"
-    visible = [name for name in config.settings.samples if not config.is_blind(name)]
+    visible = config.visible_samples()
     legend = Legend(
         {name: (config.process_of(name), config.settings.samples[name].role) for name in visible}
     )
@@ -35,8 +34,7 @@ def run_report(job: Job) -> None:
         for cut in methods.get("cut_scan", {}).get("cuts", [])
     ]
     variables = list(dict.fromkeys([*(written.text for written in config.variables()), *scanned]))
-    for first in range(min(job.workers.cores, len(variables))):
-        share = variables[first :: job.workers.cores]
+    for share in job.workers.shares(variables):
         drawings.append(
             partial(event_plots.distributions, EventFiles.of(job, visible), legend, share, folder)
         )
@@ -49,9 +47,7 @@ def run_report(job: Job) -> None:
         )
     if results["models"]:
         for signal in signals_with_events(job):
-            files = EventFiles.of(
-                job, samples_of(config, signal) + config.samples("background"), scores=True
-            )
+            files = EventFiles.against_background(job, signal, scores=True)
             drawings.append(
                 partial(event_plots.roc_curves, files, signal, list(results["models"]), folder)
             )

@@ -5,7 +5,6 @@ from functools import partial
 from hepsift.analysis.stages.events import (
     EventFiles,
     require_signal_and_background,
-    samples_of,
     signals_with_events,
 )
 from hepsift.analysis.stages.job import Job
@@ -26,7 +25,7 @@ def run_scan(job: Job) -> None:
     config = job.config
     if job.records.current("scan") is not None:
         return
-    simulation = config.samples("signal") + config.samples("background")
+    simulation = config.simulated_samples()
     require_signal_and_background(job, "the cut scan", simulation)
     if not declared_variables(config):
         raise HepsiftError("the cut scan needs `features` or `scan.variables`")
@@ -36,7 +35,7 @@ def run_scan(job: Job) -> None:
 
     tasks = {}
     for signal in signals_with_events(job):
-        files = EventFiles.of(job, samples_of(config, signal) + config.samples("background"))
+        files = EventFiles.against_background(job, signal)
         tasks[signal] = Task(
             f"the cut scan for '{signal}'", partial(_scan, files, variables, config.settings)
         )
@@ -44,7 +43,7 @@ def run_scan(job: Job) -> None:
     by_signal = {
         signal: {"cut_scan": outcome} for signal, outcome in zip(tasks, outcomes, strict=True)
     }
-    job.records.save("scan", {"variables": variables, "outcomes": by_signal})
+    job.records.save("scan", {"outcomes": by_signal})
 
 
 def _scan(files: EventFiles, variables: list[str], settings: Schema) -> Outcome:

@@ -18,18 +18,14 @@ def run_scoring(job: Job) -> None:
     config = job.config
     if job.records.current("apply") is not None:
         return
-    samples = [name for name in config.settings.samples if not config.is_blind(name)]
+    samples = config.visible_samples()
     models = {name: job.model_folder(name) for name in config.settings.models}
-    # One task per worker, since loading the models costs more than a small sample does.
-    shares = [
-        samples[first :: job.workers.cores] for first in range(min(job.workers.cores, len(samples)))
-    ]
     tasks = [
         Task(
             "applying the models",
             partial(_score, models, {n: (job.events_path(n), job.scores_path(n)) for n in share}),
         )
-        for share in shares
+        for share in job.workers.shares(samples)
     ]
     scores = {
         name: columns for result in job.run("apply", tasks) for name, columns in result.items()

@@ -1,7 +1,6 @@
 """`train`: selected events to models/, one model per fold."""
 
 import shutil
-import tempfile
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -19,7 +18,7 @@ from hepsift.models.description import Description, with_missing_flags
 from hepsift.models.roc import area_under_curve
 from hepsift.models.training import Fold, Trained, balanced_weights, train_fold
 from hepsift.progress import showing
-from hepsift.storage import replacing
+from hepsift.storage import replacing, scratch_folder
 from hepsift.workers import Task, Workers
 
 # One event in five of the training folds decides when to stop.
@@ -50,9 +49,9 @@ def run_training(job: Job) -> None:
         return
     sets = dict(zip(loads, job.workers.run(list(loads.values())), strict=True))
 
-    with tempfile.TemporaryDirectory(dir=job.folder, prefix=".writing-") as scratch:
+    with scratch_folder(job.folder) as scratch:
         descriptions = {
-            model: _describe(config, model, sets[model], Path(scratch) / str(index))
+            model: _describe(config, model, sets[model], scratch / str(index))
             for index, model in enumerate(sets)
         }
         trained = _train(job, sets, descriptions)

@@ -22,8 +22,8 @@ LARGEST_ALPHA = 1 - 1e-7
 class TemplateWorkspace:
     templates: Templates
     workspace: Any
-    constraints: dict[str, dict[str, float]] = field(default_factory=dict)
-    """For each model: its constrained factors, and the count that constrains each."""
+    constraints: dict[str, list[str]] = field(default_factory=dict)
+    """For each model: the names of its constrained factors."""
 
     def add(self, kind: str, name: str, *arguments: Any) -> Any:
         """Makes a RooFit object that the workspace owns."""
@@ -76,9 +76,11 @@ def build_workspace(
     score = variable("score", edges[0], edges[0], edges[-1])
     score.setBinning(ROOT.RooBinning(len(edges) - 1, edges))
 
-    counts: dict[str, float] = {}
-    signal, signal_scale = _add_template(built, "signal", templates.signal, counts)
-    background, background_scale = _add_template(built, "background", templates.background, counts)
+    constrained: list[str] = []
+    signal, signal_scale = _add_template(built, "signal", templates.signal, constrained)
+    background, background_scale = _add_template(
+        built, "background", templates.background, constrained
+    )
     expected = templates.signal.total + templates.background.total
 
     alpha = variable(
@@ -91,7 +93,7 @@ def build_workspace(
         add("RooProduct", "n_background", [total, rest]),
     ]
     add("RooAddPdf", "shape_events", [signal, background], yields)
-    _add_model(built, "shape", counts, free=[total])
+    _add_model(built, "shape", constrained, free=[total])
 
     signal_factors = [
         variable("mu", 1, 0),
@@ -104,19 +106,19 @@ def build_workspace(
     ]
     if background_uncertainty:
         background_factors.append(
-            _add_constrained(built, "background_norm", background_uncertainty**-2, counts)
+            _add_constrained(built, "background_norm", background_uncertainty**-2, constrained)
         )
     yields = [
         add("RooProduct", "expected_signal", signal_factors),
         add("RooProduct", "expected_background", background_factors),
     ]
     add("RooAddPdf", "combined_events", [signal, background], yields)
-    _add_model(built, "combined", counts, free=[])
+    _add_model(built, "combined", constrained, free=[])
     return built
 
 
 def _add_constrained(
-    built: TemplateWorkspace, name: str, count: float, counts: dict[str, float]
+    built: TemplateWorkspace, name: str, count: float, constrained: list[str]
 ) -> Any:
     """A factor near 1, measured by an auxiliary Poisson count."""
     factor = built.variable(name, 1, 0)
@@ -127,12 +129,12 @@ def _add_constrained(
         "RooProduct", f"{name}_mean", [factor, built.variable(f"{name}_nominal", count)]
     )
     built.add("RooPoisson", f"{name}_constraint", observed, mean, True)
-    counts[name] = count
+    constrained.append(name)
     return factor
 
 
 def _add_template(
-    built: TemplateWorkspace, name: str, template: Template, counts: dict[str, float]
+    built: TemplateWorkspace, name: str, template: Template, constrained: list[str]
 ) -> tuple[Any, Any]:
     """The normalised density, and the factor by which the gammas change its yield."""
     import ROOT
@@ -145,7 +147,7 @@ def _add_template(
         for cell in np.flatnonzero(built.templates.blocks == block):
             table.set(int(cell), template.shares[cell], 0.0)
         densities.append(built.add("RooHistPdf", f"{label}_density", [score], table))
-        gamma = _add_constrained(built, f"gamma_{label}", template.block_events[block], counts)
+        gamma = _add_constrained(built, f"gamma_{label}", template.block_events[block], constrained)
         nominal = built.variable(f"{label}_nominal_share", template.block_shares[block])
         coefficients.append(built.add("RooProduct", f"{label}_share", [gamma, nominal]))
     return built.add("RooAddPdf", name, densities, coefficients), built.add(
@@ -154,18 +156,21 @@ def _add_template(
 
 
 def _add_model(
-    built: TemplateWorkspace, model: str, counts: dict[str, float], free: list[Any]
+    built: TemplateWorkspace, model: str, constrained: list[str], free: list[Any]
 ) -> None:
     import ROOT
 
     workspace = built.workspace
-    built.constraints[model] = dict(counts)
-    factors = [workspace[f"{model}_events"], *(workspace[f"{name}_constraint"] for name in counts)]
+    built.constraints[model] = list(constrained)
+    factors = [
+        workspace[f"{model}_events"],
+        *(workspace[f"{name}_constraint"] for name in constrained),
+    ]
     config = ROOT.RooStats.ModelConfig(MODEL_CONFIGS[model], workspace)
     config.SetPdf(built.add("RooProdPdf", model, factors))
     config.SetObservables([workspace["score"]])
     config.SetParametersOfInterest([workspace[PARAMETER_OF_INTEREST[model]]])
-    config.SetNuisanceParameters([*free, *(workspace[name] for name in counts)])
-    config.SetGlobalObservables([workspace[f"{name}_count"] for name in counts])
+    config.SetNuisanceParameters([*free, *(workspace[name] for name in constrained)])
+    config.SetGlobalObservables([workspace[f"{name}_count"] for name in constrained])
     workspace.Import(config)
     ROOT.SetOwnership(workspace, True)  # PyROOT gave it up when ModelConfig took its address

@@ -75,6 +75,12 @@ class Config:
     def samples(self, role: str) -> list[str]:
         return [name for name, sample in self.settings.samples.items() if sample.role == role]
 
+    def simulated_samples(self) -> list[str]:
+        return self.samples("signal") + self.samples("background")
+
+    def visible_samples(self) -> list[str]:
+        return [name for name in self.settings.samples if not self.is_blind(name)]
+
     def processes(self, role: str) -> list[str]:
         return list(dict.fromkeys(self.process_of(name) for name in self.samples(role)))
 
@@ -144,7 +150,7 @@ class Config:
             for key, name in ("discard", step.discard), ("keep", step.keep):
                 keys: Keys = ("overlap_removal", index, key)
                 self._require_known(name, objects, "object", keys)
-                if objects[name].source != name and objects[name].source in objects:
+                if self.settings.parent_of(name):
                     raise self.document.error(
                         keys, f"'{name}' is derived, so it exists only after overlap removal"
                     )

@@ -128,3 +128,8 @@ class Schema(Section):
     models: dict[str, Annotated[Trees | Network, Field(discriminator="kind")]] = {}
     statistics: Statistics = Statistics()
     unblind: bool = False
+
+    def parent_of(self, name: str) -> str | None:
+        """The object that the object `name` is derived from, if any."""
+        source = self.objects[name].source
+        return source if source != name and source in self.objects else None

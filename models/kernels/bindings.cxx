@@ -31,6 +31,7 @@ PYBIND11_MODULE(_models, module) {
       .def(py::init([](const std::string &folder, const std::string &engine) {
         return std::make_unique<Classifier>(folder, find_engine(engine));
       }))
+      .def("features", &Classifier::features)
       .def("address",
            [](const Classifier &self) { return reinterpret_cast<std::uintptr_t>(&self); })
       .def("score",

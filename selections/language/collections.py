@@ -38,14 +38,10 @@ class Collections:
     code: Code
     event: Scope
 
-    def parent(self, name: str) -> str | None:
-        source = self.settings.objects[name].source
-        return source if source != name and source in self.settings.objects else None
-
     def lineage(self, name: str) -> list[str]:
         """The object, then those that it is derived from."""
         chain = [name]
-        while parent := self.parent(chain[-1]):
+        while parent := self.settings.parent_of(chain[-1]):
             if parent in chain:
                 place = self.code.document.place("objects", name, "from")
                 raise ExpressionError(f"{place}: '{name}' is derived from itself")
@@ -70,7 +66,7 @@ class Collections:
                 lambda: self.code.expression(written, self._scope(name, field), "", _ITEM),
             )
         prefix = self.prefix(name)
-        if parent := self.parent(name):
+        if parent := self.settings.parent_of(name):
             return self.field(parent, field)
         if self.code.schema.get(prefix + field, "").endswith("[]"):
             number, item = self.code.branch(prefix + field)
@@ -136,8 +132,8 @@ class Collections:
 
     def _selected(self, name: str) -> str:
         def build() -> str:
-            self.lineage(name)
-            parent, select = self.parent(name), self.settings.objects[name].select
+            self.lineage(name)  # names a cycle before the recursion below meets it
+            parent, select = self.settings.parent_of(name), self.settings.objects[name].select
             among = f"{self.survivors(parent)}(e)" if parent else self._length(name)
             pt = self.required_field(name, "pt", "ordering by pT")
             written = Located(select or "true", ("objects", name, "select"))

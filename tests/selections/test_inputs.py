@@ -70,6 +70,14 @@ def test_a_bad_file_in_mid_list_stops_the_run(tmp_path, write, expected):
     assert "bad.root" in message
 
 
+def test_tables_that_begin_alike_are_copies_only_if_they_end_alike(tmp_path):
+    for name, last in ("a", 1), ("b", 2), ("c", 2):
+        (tmp_path / f"{name}.csv").write_text("x\n" + "1\n" * 5000 + f"{last}\n")
+    assert "is a copy of" in refusal(tmp_path, {"samples": one_sample("*.csv")})
+    flow = run(tmp_path, {"samples": one_sample("a.csv", "b.csv")})["cutflow"]["sample"]
+    assert flow[0]["events"] == 10_002
+
+
 def test_a_pattern_must_match(tmp_path):
     assert "no file matches" in refusal(tmp_path, between_good_files(tmp_path, "other*.root"))
 
