@@ -73,6 +73,12 @@ def visible_data_scores(job: Job) -> EventFiles | None:
     return EventFiles.of(job, visible, scores=True) if visible else None
 
 
+def stored_in_all(job: Job, samples: list[str], variables: list[str]) -> list[str]:
+    """A sample lacks those of the scan's own variables that its branches cannot give."""
+    stored = [job.records[f"select:{name}"]["variables"] for name in samples]
+    return [name for name in dict.fromkeys(variables) if all(name in names for names in stored)]
+
+
 def selected_yield(job: Job, samples: list[str]) -> float:
     return sum(job.records[f"select:{name}"]["sample"]["yield"] for name in samples)
 

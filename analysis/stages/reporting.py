@@ -10,6 +10,7 @@ from hepsift.analysis.report.style import Figure, Legend
 from hepsift.analysis.stages.events import (
     EventFiles,
     signals_with_events,
+    stored_in_all,
     visible_data_scores,
 )
 from hepsift.analysis.stages.job import Job, training_samples
@@ -33,7 +34,9 @@ def run_report(job: Job) -> None:
         for methods in results["details"].values()
         for cut in methods.get("cut_scan", {}).get("cuts", [])
     ]
-    variables = list(dict.fromkeys([*(written.text for written in config.variables()), *scanned]))
+    variables = stored_in_all(
+        job, visible, [*(written.text for written in config.variables()), *scanned]
+    )
     for share in job.workers.shares(variables):
         drawings.append(
             partial(event_plots.distributions, EventFiles.of(job, visible), legend, share, folder)

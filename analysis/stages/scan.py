@@ -6,6 +6,7 @@ from hepsift.analysis.stages.events import (
     EventFiles,
     require_signal_and_background,
     signals_with_events,
+    stored_in_all,
 )
 from hepsift.analysis.stages.job import Job
 from hepsift.analysis.stages.outcomes import Outcome, counted
@@ -29,9 +30,8 @@ def run_scan(job: Job) -> None:
     require_signal_and_background(job, "the cut scan", simulation)
     if not declared_variables(config):
         raise HepsiftError("the cut scan needs `features` or `scan.variables`")
-    stored = [job.records[f"select:{name}"]["variables"] for name in simulation]
-    wanted = dict.fromkeys([*declared_variables(config), *kinematic_variables(config)])
-    variables = [name for name in wanted if all(name in names for names in stored)]
+    wanted = [*declared_variables(config), *kinematic_variables(config)]
+    variables = stored_in_all(job, simulation, wanted)
 
     tasks = {}
     for signal in signals_with_events(job):

@@ -12,6 +12,7 @@ from hepsift.folds import fold_of
 from support import (
     SMALL_TREES,
     flat_events,
+    particle_events,
     read_tree,
     refusal,
     run,
@@ -212,3 +213,24 @@ def test_a_few_background_events_give_no_significance(tmp_path):
     assert 0 < results["cutflow"]["b"][-1]["events"] < 5
     assert results["significance"] == {}
     assert "effective simulated events" in results["failed"]["s"]["cut_scan"]
+
+
+def test_the_report_skips_a_scanned_variable_that_the_data_lacks(tmp_path):
+    samples = {}
+    for seed, role in enumerate(["signal", "background", "data"]):
+        events = particle_events(1000, seed)
+        if role == "signal":
+            events["MET_pt"] *= 10
+        if role == "data":
+            del events["MET_pt"], events["MET_phi"]
+        samples[role] = {"role": role, "files": str(write_tree(tmp_path / f"{role}.root", events))}
+    config = {
+        "samples": samples,
+        "objects": {"jet": {"from": "Jet"}},
+        "candidates": {"lead": {"pick": {"a": "jet"}}},
+        "features": ["n_jet"],
+        "unblind": True,
+    }
+    results = run(tmp_path, config, "report")
+    assert results["details"]["signal"]["cut_scan"]["cuts"][0]["variable"] == "mt(a, MET)"
+    assert [path.name for path in (tmp_path / "out" / "plots").iterdir()] == ["feature.n_jet.png"]
