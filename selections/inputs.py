@@ -80,7 +80,8 @@ class SampleFiles:
 
 
 def find_files(config: Config, sample: str) -> list[Path]:
-    keys, folder = config.input_keys(sample, "files"), config.document.path.parent
+    keys = config.input_keys(sample, "files")
+    folder = config.document.folder_of(*keys)
     found: list[Path] = []
     alike: dict[tuple[int, str], list[Path]] = {}
     for pattern in config.input_of(sample).files or []:

@@ -77,4 +77,5 @@ def _start_generator(card: Card, seed: int) -> Any:
         and kernels.DecayFilter(
             signature(wanted), wanted.tau_decays, wanted.heavy_flavour_decays, wanted.least_weight
         ),
+        kernels.VariationSettings(card.variations.pdfs, card.variations.scales),
     )

@@ -1,7 +1,11 @@
 """`hepsift generate`: shares a card's events among workers and merges them into one ntuple."""
 
+import hashlib
+import json
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 
@@ -10,9 +14,10 @@ import numpy as np
 from hepsift.errors import HepsiftError
 from hepsift.progress import showing
 from hepsift.simulation.batch import generate_batch
-from hepsift.simulation.card import Card, read_card
+from hepsift.simulation.card import Card, Masses, Variations, read_card, spectrum_with
 from hepsift.simulation.ntuple import Summary, write_ntuple
-from hepsift.storage import checksum, digest, exclusive
+from hepsift.storage import checksum, digest, exclusive, write_json
+from hepsift.version import __version__
 from hepsift.workers import Task, Workers
 
 _LARGEST_PYTHIA_SEED = 900_000_000
@@ -21,19 +26,39 @@ _LARGEST_PYTHIA_SEED = 900_000_000
 def generate_all(
     card_paths: list[Path], folder: Path, cores: int | None = None, events: int | None = None
 ) -> Iterator[Summary]:
-    """Writes `<card name>.root` for each card. An interrupted run resumes at its last batches."""
-    cards = {path: read_card(path) for path in card_paths}
-    if len({path.stem for path in card_paths}) < len(card_paths):
-        raise HepsiftError("two cards have the same name, and would write the same file")
-    for path, card in cards.items():
-        yield _generate(
-            path, card.model_copy(update={"events": events or card.events}), folder, cores
-        )
+    """Writes `<card name>.root` for each card, or `<card name>_<point>.root` for each point of
+    its grid. An interrupted run resumes at its last batches, and finished files are kept."""
+    samples: dict[str, tuple[Path, Card, Masses]] = {}
+    for path in card_paths:
+        card = read_card(path)
+        card = card.model_copy(update={"events": events or card.events})
+        for point, masses in (card.grid or {"": {}}).items():
+            name = f"{path.stem}_{point}" if point else path.stem
+            if name in samples:
+                raise HepsiftError(f"two cards would write the same file, {name}.root")
+            samples[name] = path, card, masses
+    with Workers(cores) as workers:
+        for name, sample in samples.items():
+            yield _generate(*sample, folder / f"{name}.root", workers)
 
 
-def _generate(card_path: Path, card: Card, folder: Path, cores: int | None) -> Summary:
-    physics = card.model_dump(exclude={"slha", "channels"}), card.slha and checksum(card.slha)
-    unfinished = folder / f".unfinished-{digest(*physics)}"
+def _generate(
+    card_path: Path, card: Card, masses: Masses, target: Path, workers: Workers
+) -> Summary:
+    spectrum = card.slha and spectrum_with(card.slha, masses)
+    physics = [
+        card.model_dump(exclude={"slha", "channels", "grid", "variations"}),
+        spectrum and hashlib.sha256(spectrum).hexdigest(),
+    ]
+    if card.variations != Variations():
+        physics.append(card.variations.model_dump())
+    receipt = Receipt(target, digest(physics, card.model_dump(include={"channels"})))
+    if finished := receipt.summary():
+        return finished
+
+    unfinished = target.parent / f".unfinished-{digest(*physics)}"
+    if spectrum:
+        card = card.model_copy(update={"slha": unfinished.absolute() / "spectrum.slha"})
     sizes = _batch_sizes(card)
     # Seeds depend on the physics too: two cards left at one seed must not share random numbers.
     seeds = np.random.default_rng(int(digest(*physics), 16)).choice(
@@ -47,13 +72,43 @@ def _generate(card_path: Path, card: Card, folder: Path, cores: int | None) -> S
         for seed, size, path in zip(seeds, sizes, batches, strict=True)
         if not path.exists()
     ]
-    with exclusive(unfinished), Workers(cores) as workers:
-        with showing(f"generate {card_path.stem}") as progress:
+    with exclusive(unfinished):
+        if card.slha and spectrum:
+            card.slha.write_bytes(spectrum)
+        with showing(f"generate {target.stem}") as progress:
             workers.run(tasks, progress)
-        merge = partial(write_ntuple, card, batches, folder / f"{card_path.stem}.root")
+        merge = partial(write_ntuple, card, batches, target)
         [summary] = workers.run([Task("writing the ntuple", merge)])
+        receipt.write(summary)
         shutil.rmtree(unfinished)
     return summary
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """Says which card made a file, so that a rerun of many cards skips the finished ones."""
+
+    ntuple: Path
+    card_digest: str
+
+    def write(self, summary: Summary) -> None:
+        figures = asdict(summary)
+        del figures["path"]
+        write_json(self._path, {"identity": self._identity(), "summary": figures})
+
+    def summary(self) -> Summary | None:
+        with suppress(FileNotFoundError):
+            stored = json.loads(self._path.read_bytes())
+            if stored["identity"] == self._identity():
+                return Summary(self.ntuple, **stored["summary"])
+        return None
+
+    @property
+    def _path(self) -> Path:
+        return self.ntuple.parent / ".generated" / f"{self.ntuple.stem}.json"
+
+    def _identity(self) -> list[str]:
+        return [__version__, self.card_digest, checksum(self.ntuple)]
 
 
 def _batch_sizes(card: Card) -> list[int]:

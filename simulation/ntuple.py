@@ -67,7 +67,7 @@ def write_ntuple(card: Card, batch_paths: list[Path], path: Path) -> Summary:
         Column("genWeight", weights.astype(np.float32)),
     ]
     for name in batches[0].branches:
-        if name.startswith(("MET_", "Generator_")):
+        if name.startswith(("MET_", "Generator_", "Weight_")):
             events.append(Column(name, _stored(name, joined(name))))
     for collection, fields in _COLLECTIONS.items():
         counter = f"n{collection}"

@@ -15,6 +15,7 @@ from hepsift.errors import HepsiftError, suggest
 Keys = tuple[str | int, ...]
 MOST_VALUES = 1_000_000
 MOST_NESTING = 30
+MOST_INCLUDE_DEPTH = 5
 
 
 class Section(BaseModel):
@@ -29,9 +30,11 @@ class Document:
     path: Path
     content: Any = None
     _lines: dict[Keys, int] = field(default_factory=dict)
+    _origins: dict[Keys, Path] = field(default_factory=dict)
+    """The file of each value that was included."""
 
     @classmethod
-    def read(cls, path: Path) -> "Document":
+    def read(cls, path: Path, included_by: tuple[Path, ...] = ()) -> "Document":
         document = cls(path)
         try:
             text = path.read_bytes()
@@ -50,16 +53,19 @@ class Document:
         if not isinstance(root, yaml.MappingNode):
             raise HepsiftError(f"{path} holds no `key: value` settings")
         document.content = document._convert(root, ())
+        document._include((*included_by, path.resolve()))
         return document
 
     def place(self, *keys: str | int) -> str:
         """Where a value stands, for a message."""
-        known = keys
-        while known and known not in self._lines:
-            known = known[:-1]
+        known = self._known(keys)
         line = f", line {self._lines[known]}" if known else ""
         trail = ".".join(key for key in keys if isinstance(key, str))
-        return f"{self.path}{line} ({trail})" if trail else str(self.path)
+        return f"{self._origins.get(known, self.path)}{line} ({trail})" if trail else str(self.path)
+
+    def folder_of(self, *keys: str | int) -> Path:
+        """What a path at `keys` is relative to: the folder of the file that gives it."""
+        return self._origins.get(self._known(keys), self.path).parent
 
     def error(self, keys: Keys, problem: str) -> HepsiftError:
         return HepsiftError(f"{self.place(*keys)}: {problem}")
@@ -88,6 +94,30 @@ class Document:
         else:
             problem = f"{fault['msg'].replace('Input', 'this', 1)}, found {fault['input']!r}"
         raise self.error(keys, problem)
+
+    def _known(self, keys: Keys) -> Keys:
+        while keys and keys not in self._lines:
+            keys = keys[:-1]
+        return keys
+
+    def _include(self, chain: tuple[Path, ...]) -> None:
+        names = self.content.pop("include", [])
+        names = [names] if isinstance(names, str) else names
+        if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+            raise self.error(("include",), "expected a file, or a list of files")
+        for name in reversed(names):
+            path = self.path.parent / name
+            if path.resolve() in chain:
+                raise self.error(("include",), f"{name} includes itself")
+            if len(chain) > MOST_INCLUDE_DEPTH:
+                raise self.error(("include",), f"more than {MOST_INCLUDE_DEPTH} files deep")
+            if not path.is_file():
+                raise self.error(("include",), f"there is no file {path}")
+            other = Document.read(path, chain)
+            self.content = _laid_over(other.content, self.content)
+            for keys, line in other._lines.items():
+                if keys not in self._lines:
+                    self._lines[keys], self._origins[keys] = line, other._origins.get(keys, path)
 
     def _written_keys(self, location: Keys) -> Keys:
         """Without the steps that pydantic adds, such as the member of a union."""
@@ -140,6 +170,13 @@ class Document:
             self._lines[here] = line
             own[key.value] = self._convert(value, here)
         return merged | own
+
+
+def _laid_over(under: Any, over: Any) -> Any:
+    """Sections merge key by key; any other value replaces the one beneath it."""
+    if not (isinstance(under, dict) and isinstance(over, dict)):
+        return over
+    return under | {key: _laid_over(under.get(key), value) for key, value in over.items()}
 
 
 def _keys_at(annotation: Any, keys: Keys) -> list[str]:

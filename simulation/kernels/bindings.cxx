@@ -12,9 +12,11 @@ PYBIND11_MODULE(_pythia, module) {
   py::class_<DecayFilter>(module, "DecayFilter").def(py::init<Signature, int, int, double>());
   py::class_<ObjectSettings>(module, "ObjectSettings")
       .def(py::init<double, double, double, bool>());
+  py::class_<VariationSettings>(module, "VariationSettings")
+      .def(py::init<std::map<std::string, std::string>, bool>());
   py::class_<Generator>(module, "Generator")
       .def(py::init<std::vector<std::string>, std::string, ObjectSettings,
-                    std::vector<RouletteRule>, std::optional<DecayFilter>>())
+                    std::vector<RouletteRule>, std::optional<DecayFilter>, VariationSettings>())
       .def("generate", &Generator::generate, py::call_guard<py::gil_scoped_release>())
       .def("branches", &Generator::branches)
       .def("sum_of_weights", &Generator::sum_of_weights)

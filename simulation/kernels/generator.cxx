@@ -48,7 +48,7 @@ class HardProcessRoulette : public Pythia8::UserHooks {
 
 Generator::Generator(const std::vector<std::string> &settings, const std::string &slha,
                      ObjectSettings objects, std::vector<RouletteRule> roulette,
-                     std::optional<DecayFilter> filter)
+                     std::optional<DecayFilter> filter, const VariationSettings &variations)
     : objects_(objects), roulette_(std::make_shared<HardProcessRoulette>(std::move(roulette))) {
   fastjet::ClusterSequence::set_fastjet_banner_stream(nullptr);
   for (const auto &setting : settings)
@@ -60,6 +60,7 @@ Generator::Generator(const std::vector<std::string> &settings, const std::string
     pythia_.readString("HadronLevel:Decay = off");
     decays_.emplace(pythia_, *filter, objects.visible_taus);
   }
+  Variations::prepare(pythia_, variations);
   pythia_.setUserHooksPtr(roulette_);
   if (!pythia_.init()) {
     std::string causes;
@@ -67,6 +68,7 @@ Generator::Generator(const std::vector<std::string> &settings, const std::string
       if (!message.starts_with("Warning")) causes += "; " + message;
     throw std::runtime_error("Pythia cannot start with these settings" + causes);
   }
+  variations_.emplace(pythia_, variations);
 }
 
 void Generator::generate(int events, long patience) {
@@ -76,10 +78,12 @@ void Generator::generate(int events, long patience) {
     double weight = 0;
     for (long showered = 0, failures = 0; weight == 0; ++showered) {
       if (showered > patience) throw std::runtime_error("no event passes `filter`");
-      if (pythia_.next())
+      if (pythia_.next()) {
+        variations_->evaluate();
         weight = decays_ ? decays_->run() : 1;
-      else if (++failures > kMostFailures)
+      } else if (++failures > kMostFailures) {
         throw std::runtime_error("Pythia keeps failing to generate an event");
+      }
     }
     const auto &info = pythia_.info;
     branches_["genWeight"].push_back(weight * info.weight() / roulette_->chance);
@@ -90,6 +94,7 @@ void Generator::generate(int events, long patience) {
     branches_["Generator_x1"].push_back(info.x1pdf());
     branches_["Generator_x2"].push_back(info.x2pdf());
     branches_["Generator_scalePDF"].push_back(info.QFac());
+    variations_->append(branches_);
     append_objects(pythia_.event, objects_, branches_);
   }
 }

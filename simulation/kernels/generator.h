@@ -8,6 +8,7 @@
 
 #include "repeated_decays.h"
 #include "truth_objects.h"
+#include "variations.h"
 
 namespace hepsift {
 
@@ -24,7 +25,7 @@ class Generator {
  public:
   Generator(const std::vector<std::string> &settings, const std::string &slha,
             ObjectSettings objects, std::vector<RouletteRule> roulette,
-            std::optional<DecayFilter> filter);
+            std::optional<DecayFilter> filter, const VariationSettings &variations);
 
   // Stores `events` more events. Throws when `patience` hard events in a row give none.
   void generate(int events, long patience);
@@ -40,6 +41,7 @@ class Generator {
   ObjectSettings objects_;
   std::shared_ptr<HardProcessRoulette> roulette_;
   std::optional<RepeatedDecays> decays_;
+  std::optional<Variations> variations_;
   Branches branches_;
 };
 

@@ -132,6 +132,7 @@ def test_an_slha_card_through_the_command_line(tmp_path):
         ({"pythia": QUICK}, "cannot start"),
         ({"pythia": ["Random:seed = 1"]}, "`seed`"),
         ({"pythia": QUICK, "slha": "none.slha"}, "no file"),
+        ({"pythia": W_TO_TAU, "variations": {"pdfs": {"a": "nothing"}}}, "no PDF set"),
         ({"pythia": W_TO_TAU, "hard_process": [{"keep": 0}]}, "no hard event passes"),
     ],
 )
@@ -148,3 +149,44 @@ def test_each_bundled_file_has_its_card():
     for path in files:
         card = read_card(CHECKOUT / "config" / "cards" / f"{path.stem}.yaml")
         assert uproot.open(path)["Events"].num_entries == card.events
+
+
+def test_pdf_weights_give_the_cross_section_of_generating_with_that_set(tmp_path):
+    process = [*QUICK, "Top:gg2ttbar = on", "PhaseSpace:mHatMin = 1500", "HadronLevel:all = off"]
+    variations = {"pdfs": {"cteq": "8", "same": "13"}, "scales": True}
+    events, runs = made(tmp_path, {"events": 600, "pythia": process, "variations": variations})
+    np.testing.assert_array_equal(events.Weight_pdf_same, 1)
+    for branch, setting in (
+        ("Weight_pdf_cteq", "PDF:pSet = 8"),
+        ("Weight_muF_down", "SigmaProcess:factorMultFac = 0.25"),
+    ):
+        hard_only = [*process, setting, "PartonLevel:all = off"]
+        _, direct = made(tmp_path, {"events": 1000, "pythia": hard_only}, branch)
+        assert abs(ak.mean(events[branch]) - 1) > 0.1
+        assert ak.mean(events[branch]) * runs.crossSection == pytest.approx(
+            direct.crossSection, rel=0.06
+        )
+    # The shower conserves probability, and radiates more at a lower scale.
+    assert ak.mean(events.Weight_shower_down) == pytest.approx(1, abs=0.15)
+    jets = [
+        np.average(events.nJet, weights=events[f"Weight_shower_{way}"]) for way in ("up", "down")
+    ]
+    assert jets[0] < jets[1]
+
+
+def test_a_grid_changes_the_masses_and_finished_points_are_kept(tmp_path, monkeypatch):
+    card = {
+        "include": str(CHECKOUT / "config" / "cards" / "point12_gauginos.yaml"),
+        "events": 40,
+        "channels": [],
+        "grid": {"light": {}, "heavy": {1000022: 560, 1000024: 560.5}},
+    }
+    path = write_config(tmp_path, card, "ewk.yaml")
+    light, heavy = generate.generate_all([path], tmp_path)
+    assert (light.path.name, heavy.path.name) == ("ewk_light.root", "ewk_heavy.root")
+    assert 0.4 < light.cross_section_pb < 0.65
+    assert 10 < light.cross_section_pb / heavy.cross_section_pb < 30
+    monkeypatch.setattr(generate, "generate_batch", divmod)
+    assert list(generate.generate_all([path], tmp_path)) == [light, heavy]
+    with pytest.raises(HepsiftError, match="no mass for particle 42"):
+        read_card(write_config(tmp_path, card | {"grid": {"a": {42: 1}}}))

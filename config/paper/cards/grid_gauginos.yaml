@@ -1,0 +1,2 @@
+include: [../../cards/point12_gauginos.yaml, ../parts/grid.yaml]
+events: 4000

@@ -1,0 +1,2 @@
+include: ../../cards/ttbar.yaml
+events: 170000

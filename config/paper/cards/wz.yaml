@@ -1,0 +1,2 @@
+include: ../../cards/wz.yaml
+events: 20000

@@ -1,0 +1,2 @@
+include: ../../cards/zz.yaml
+events: 10000
