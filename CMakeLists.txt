@@ -25,6 +25,9 @@ endfunction()
 add_kernels(_core hepsift ROOT::Tree)
 add_kernels(_selections selections ROOT::ROOTDataFrame ROOT::ROOTNTuple ${CMAKE_DL_LIBS})
 add_kernels(_models models ROOT::TMVAUtils ROOT::ROOTTMVASofie ${CMAKE_DL_LIBS})
+# A square root that may set errno is not vectorised.
+set_source_files_properties(models/kernels/distance_sums.cxx PROPERTIES COMPILE_OPTIONS
+                            "-O3;-fno-math-errno;-ffp-contract=fast")
 
 # Event generation is optional: analysing ntuples needs neither Pythia nor FastJet.
 find_library(PYTHIA_LIBRARY pythia8)

@@ -10,9 +10,11 @@ dependencies:
   - tensorflow ==2.19.1 cpu*
   - keras 3.15.1.*
   - scikit-learn 1.9.1.*
+  - optuna 4.8.0.*
   # numerics and tables
   - numpy 2.4.6.*
   - scipy 1.17.1.*
+  - pyhf 0.7.6.*
   - pyarrow 23.0.0.*
   # config and command line
   - pyyaml 6.0.3.*
@@ -42,3 +44,4 @@ dependencies:
   - types-pyyaml 6.0.12.20260815.*
   - uproot 5.7.2.*
   - awkward 2.9.0.*
+  - dcor 0.7.*

@@ -26,3 +26,4 @@ features:
 models:
   xgboost: {kind: xgboost}
   dnn: {kind: dnn}
+  recommended: {kind: recommended}

@@ -57,8 +57,16 @@ features:  # table 8
 # The scan covers the features, each ΔR, Δφ and transverse mass of the triplet, and these.
 scan: {variables: [mt_sum]}
 
-# Both learn from Point 12 alone, and are then also applied to Point 0, as in table 10.
+# All learn from Point 12 alone, and are then also applied to Point 0, as in table 10.
 models:
   xgboost: {kind: xgboost, signal: point12}
   # Smaller than the paper's network (500-500-250-100-50, batches of 50), to train in minutes.
   dnn: {kind: dnn, signal: point12, layers: [128, 64, 32], batch_size: 256}
+  # Beyond the paper: an ensemble of networks, on angles and masses built from the triplet.
+  recommended: {kind: recommended, signal: point12}
+
+# The likelihood for limits and exports.
+fit: {variable: recommended, bins: auto}
+
+# Sampled, in about this many seconds. Without the budget the values are exact, and take minutes.
+explain: {models: [xgboost, dnn], draws: 5, seconds: 8}

@@ -11,6 +11,7 @@ _HOMES = {
     "HepsiftError": "hepsift.errors",
     "Mixture": "hepsift.analysis.statistics.mixture",
     "load_model": "hepsift.models.model",
+    "shapley_dcor": "hepsift.models.shapley",
     "significance": "hepsift.counting",
 }
 __all__ = list(_HOMES)

@@ -38,10 +38,10 @@ def write_events(path: Path, columns: dict[str, np.ndarray]) -> None:
     write_trees(path, {EVENT_TREE: [Column(name, values) for name, values in columns.items()]})
 
 
-def read_events(path: Path) -> dict[str, np.ndarray]:
+def read_column(path: Path, name: str) -> np.ndarray:
     import hepsift._core as kernels
 
     try:
-        return kernels.read(str(path), EVENT_TREE)
+        return kernels.read(str(path), EVENT_TREE, {name})[name]
     except RuntimeError as error:
         raise HepsiftError(f"cannot read {path}: {error}") from None

@@ -20,6 +20,7 @@ from typing import Any, Generic, Self, TypeVar
 
 from hepsift.errors import HepsiftError
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # One thread each: the cores go to workers, and results do not depend on their number.
@@ -92,7 +93,7 @@ class Workers:
     def __exit__(self, *_: object) -> None:
         self.stop()
 
-    def shares(self, names: list[str]) -> list[list[str]]:
+    def shares(self, names: list[Item]) -> list[list[Item]]:
         """One share per worker, for work whose set-up costs more than an item does."""
         return [names[first :: self.cores] for first in range(min(self.cores, len(names)))]
 

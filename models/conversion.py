@@ -131,19 +131,29 @@ def _convert_network(model: Description, folder: Path) -> _Converted:
         raise HepsiftError(f"the engine '{model.engine}' runs only trees")
     read = partial(read_networks, model.files, model.flagged)
     networks = run_isolated(Task(f"reading {model.files[0]}", read))
-    layouts = {_layout_name(network.graph) for network in networks}
-    if len(layouts) > 1:
-        raise HepsiftError(f"the folds in {model.files[0].parent} are different networks")
-    [name] = layouts
+    layouts: dict[str, str] = {}
     for fold, network in enumerate(networks):
+        name = _layout_name(network.graph)
         single = _generate(name, 1, network.graph, folder / f"fold{fold}.txt")
-    single = single.replace("TMVA::Experimental::SOFIE::Gemm_Call(", "hepsift::multiply_one(")
-    # Both sessions read the same weights.
-    batched = _generate(f"{name}batch", _BATCH, networks[0].graph, Path(os.devnull))
-    (folder / "sofie.h").write_text(single + batched)
+        if name not in layouts:
+            single = single.replace(
+                "TMVA::Experimental::SOFIE::Gemm_Call(", "hepsift::multiply_one("
+            )
+            # Both sessions read the same weights.
+            layouts[name] = single + _generate(
+                f"{name}batch", _BATCH, network.graph, Path(os.devnull)
+            )
+        (folder / f"fold{fold}.txt.layout").write_text(f"{list(layouts).index(name)}\n")
+    (folder / "sofie.h").write_text("".join(layouts.values()))
+    types = [
+        f"hepsift::Network<TMVA_SOFIE_{name}::Session, TMVA_SOFIE_{name}batch::Session, {_BATCH}>"
+        for name in layouts
+    ]
+    if len({network.graph.inputs for network in networks}) > 1:
+        raise HepsiftError(f"the folds in {model.files[0].parent} take different features")
     names = _named(model, networks[0].graph.inputs - len(model.flagged))
     return _Converted(
-        f"hepsift::Network<TMVA_SOFIE_{name}::Session, TMVA_SOFIE_{name}batch::Session, {_BATCH}>",
+        types[0] if len(types) == 1 else f"hepsift::AnyNetwork<{', '.join(types)}>",
         ["network.h", "sofie.h"],
         names,
         ["flagged" if index in model.flagged else "refused" for index in range(len(names))],

@@ -1,6 +1,6 @@
 """A trained classifier that scores arrays, or events inside an RDataFrame loop."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -43,11 +43,24 @@ class Model:
         self.features = None if names[0].startswith(UNNAMED) else names
         """In the order that the model takes them, if its file names them."""
 
-    def predict(self, array: Any, *, event: ArrayLike | None = None) -> np.ndarray:
-        """Signal probabilities for one row per event, or for a table with named columns."""
+    def predict(
+        self,
+        array: Any,
+        *,
+        event: ArrayLike | None = None,
+        parameters: Mapping[str, float] | None = None,
+    ) -> np.ndarray:
+        """Signal probabilities for one row per event, or for a table with named columns.
+
+        `parameters` gives the last inputs of a parametrised model one value for all events.
+        """
+        constants = self._constants(parameters)
         if self.features and hasattr(array, "keys"):
-            self._require_columns(self.features, list(array.keys()))
-            array = np.column_stack([array[name] for name in self.features])
+            names = self.features[: self._width - len(constants)]
+            self._require_columns(names, list(array.keys()))
+            array = np.column_stack([array[name] for name in names])
+        if constants and np.ndim(array) == 2:
+            array = np.column_stack([array, np.tile(constants, (len(array), 1))])
         rows = np.ascontiguousarray(array, np.float32)
         if rows.ndim != 2 or rows.shape[1] != self._width:
             raise HepsiftError(
@@ -67,13 +80,14 @@ class Model:
         columns: Sequence[str] | None = None,
         *,
         event: str | None = None,
+        parameters: Mapping[str, float] | None = None,
     ) -> Any:
         """Adds the signal probability as column `name`. `columns` defaults to `features`."""
-        columns = list(self.features or [] if columns is None else columns)
-        if len(columns) != self._width:
-            raise HepsiftError(
-                f"the model takes {self._width} features, but {len(columns)} are given"
-            )
+        constants = self._constants(parameters)
+        width = self._width - len(constants)
+        columns = list((self.features or [])[:width] if columns is None else columns)
+        if len(columns) != width:
+            raise HepsiftError(f"the model takes {width} features, but {len(columns)} are given")
         for column, feature in zip(columns, self.features or [], strict=False):
             if column != feature and column in (self.features or []):
                 raise HepsiftError(f"'{column}' is out of place: the model takes {self.features}")
@@ -86,8 +100,14 @@ class Model:
             f"reinterpret_cast<const hepsift::Classifier *>({self._classifier.address()}ul)"
         )
         key = f"static_cast<long long>({event})" if event else "0"
-        features = ", ".join(f"static_cast<float>({column})" for column in columns)
+        features = ", ".join(f"static_cast<float>({column})" for column in (*columns, *constants))
         return frame.Define(name, f"{classifier}->score({key}, {{{features}}})")
+
+    def _constants(self, parameters: Mapping[str, float] | None) -> list[float]:
+        last = (self.features or [])[self._width - len(parameters or {}) :]
+        if set(last) != set(parameters or {}):
+            raise HepsiftError(f"the model's inputs do not end in {', '.join(parameters or {})}")
+        return [float(parameters[name]) for name in last] if parameters else []
 
     def _require_event(self, event: object) -> None:
         if event is None and self.folds > 1:

@@ -34,6 +34,7 @@ class Normalisation:
                 raise config.document.error(
                     ("samples", files.sample), f"the sum of weights is {total:g}, not above zero"
                 )
+        raw *= sample.k_factor or 1
         selected = raw * after
         stated = sample.normalise_to / selected if sample.normalise_to and selected > 0 else 1.0
         return cls(raw, stated, total)

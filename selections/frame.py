@@ -6,8 +6,7 @@ from typing import Any
 from hepsift.config.analysis import Config
 from hepsift.errors import HepsiftError
 from hepsift.selections.cutflow import Normalisation
-from hepsift.selections.files import inspect_file
-from hepsift.selections.inputs import SampleFiles, find_files
+from hepsift.selections.inputs import SampleFiles
 from hepsift.selections.loop import selection_frame
 from hepsift.selections.program import build_program
 
@@ -17,11 +16,10 @@ def sample_frame(config: Config, sample: str) -> Any:
         raise HepsiftError(
             f"the selected events of '{sample}' are blind until the config says `unblind: true`"
         )
-    wanted, settings = config.settings.samples[sample], config.input_of(sample)
-    inspected = [
-        inspect_file(path, settings.tree, settings.missing) for path in find_files(config, sample)
-    ]
-    files = SampleFiles.collect(config, sample, inspected)
+    wanted = config.settings.samples[sample]
+    if wanted.source:
+        raise HepsiftError(f"'{sample}' is estimated from '{wanted.source}', and has no files")
+    files = SampleFiles.open(config, sample)
     built = build_program(config, files, every_column=True)
     unfiltered = selection_frame(replace(built, cuts=[]), files.files)
     selected = selection_frame(built, files.files)

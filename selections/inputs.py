@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hepsift.config.analysis import Config
 from hepsift.errors import HepsiftError
-from hepsift.selections.files import SUMMED_WEIGHT, InputFile, identity
+from hepsift.selections.files import SUMMED_WEIGHT, InputFile, identity, inspect_file
 from hepsift.selections.tables import is_table
 from hepsift.storage import checksum
 
@@ -19,6 +19,14 @@ class SampleFiles:
     weight: str | None
     sum_of_weights: float | None
     """None if the events' own weights are to be summed, or no sum is needed."""
+
+    @classmethod
+    def open(cls, config: Config, sample: str) -> "SampleFiles":
+        """Inspects the files in this process."""
+        wanted, paths = config.input_of(sample), find_files(config, sample)
+        return cls.collect(
+            config, sample, [inspect_file(p, wanted.tree, wanted.missing) for p in paths]
+        )
 
     @classmethod
     def collect(cls, config: Config, sample: str, files: list[InputFile]) -> "SampleFiles":

@@ -15,6 +15,9 @@ from hepsift.selections.language.library import Program
 
 # Fixed, so that sums are added in the same order on any number of cores.
 _ENTRIES_PER_UNIT = 500_000
+_UNEQUAL_ARRAYS = (
+    "an array of weights differs in length from event to event. List those to use under `members`"
+)
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,10 @@ class SampleProgram:
     cuts: list[tuple[str, str]]
     """Each filter's column and name. The sample's own `select`, if any, comes first."""
     variables: list[str]
-    """The row that is stored for each selected event."""
+    """The row that is stored for each selected event, in each variation."""
+    factors: list[str]
+    arrays: list[str]
+    """The systematics' single weights and arrays of weights, which follow the nominal row."""
     unresolved: dict[str, str]
     """What the config declares but this sample cannot compute and does not need, and why."""
 
@@ -34,30 +40,42 @@ class Tally(NamedTuple):
     squares: float
 
 
+class Rows(NamedTuple):
+    keys: np.ndarray
+    weights: np.ndarray
+    values: np.ndarray
+    array_lengths: tuple[int, ...] = ()
+
+    @classmethod
+    def merge(cls, parts: list["Rows"]) -> "Rows":
+        """Events come out in the order of their keys, whatever the order of the files."""
+        parts = [part for part in parts if len(part.keys)] or parts[:1]
+        if len({part.array_lengths for part in parts}) > 1:
+            raise HepsiftError(_UNEQUAL_ARRAYS)
+        keys, weights, values = (np.concatenate([part[i] for part in parts]) for i in range(3))
+        order = np.argsort(keys)
+        if (keys[order][1:] == keys[order][:-1]).any():
+            order = np.lexsort([*values.T, weights, keys])
+        return cls(keys[order], weights[order], values[order], parts[0].array_lengths)
+
+
 @dataclass(frozen=True)
 class Selected:
     tallies: list[Tally]
     """Before any filter, then after each."""
-    keys: np.ndarray
-    weights: np.ndarray
-    rows: np.ndarray
+    nominal: Rows
+    varied: list[Rows]
     non_finite_branches: set[str]
 
     @classmethod
     def merge(cls, parts: list["Selected"]) -> "Selected":
-        """Events come out in the order of their keys, whatever the order of the files."""
         tallies = []
         for stage in zip(*(part.tallies for part in parts), strict=True):
             events, weights, squares = zip(*stage, strict=True)
             tallies.append(Tally(sum(events), math.fsum(weights), math.fsum(squares)))
-        keys = np.concatenate([part.keys for part in parts])
-        weights_ = np.concatenate([part.weights for part in parts])
-        rows = np.concatenate([part.rows for part in parts])
-        order = np.argsort(keys)
-        if (keys[order][1:] == keys[order][:-1]).any():
-            order = np.lexsort([*rows.T, weights_, keys])
+        varied = [Rows.merge(list(rows)) for rows in zip(*(p.varied for p in parts), strict=True)]
         flagged = set().union(*(part.non_finite_branches for part in parts))
-        return cls(tallies, keys[order], weights_[order], rows[order], flagged)
+        return cls(tallies, Rows.merge([part.nominal for part in parts]), varied, flagged)
 
 
 def entry_ranges(file: InputFile) -> list[tuple[int, int]]:
@@ -70,15 +88,35 @@ def select_range(compiled: SampleProgram, file: InputFile, begin: int, end: int)
     import hepsift._selections as kernels
 
     try:
-        tallies, keys, weights, values, flagged = kernels.select(
+        tallies, (nominal, *varied), flagged = kernels.select(
             _plan(compiled),
             kernels.FileRange(str(file.path), file.opener(), begin, end),
             compiled.cuts,
         )
     except RuntimeError as error:
         raise HepsiftError(str(error)) from None
-    rows = values.reshape(len(keys), len(compiled.variables))
-    return Selected([Tally(*tally) for tally in tallies], keys, weights, rows, flagged)
+    width = len(compiled.variables)
+    return Selected(
+        [Tally(*tally) for tally in tallies],
+        _rows(nominal, width + len(compiled.factors), len(compiled.arrays)),
+        [_rows(rows, width, 0) for rows in varied],
+        flagged,
+    )
+
+
+def _rows(read: tuple[np.ndarray, ...], width: int, arrays: int) -> Rows:
+    """Each row holds `width` values, then each array after its length."""
+    (keys, weights, flat), starts, lengths = read, [], []
+    for _ in range(arrays if len(keys) else 0):
+        starts.append(width)
+        lengths.append(int(flat[width]))
+        width += 1 + lengths[-1]
+    if len(flat) != len(keys) * width:
+        raise HepsiftError(_UNEQUAL_ARRAYS)
+    values = flat.reshape(len(keys), width)
+    if (values[:, starts] != lengths).any():
+        raise HepsiftError(_UNEQUAL_ARRAYS)
+    return Rows(keys, weights, np.delete(values, starts, 1) if starts else values, tuple(lengths))
 
 
 def selection_frame(compiled: SampleProgram, files: list[InputFile]) -> Any:
@@ -102,5 +140,9 @@ def _plan(compiled: SampleProgram) -> Any:
 
     program = compiled.program
     return kernels.Plan(
-        str(program.compile()), program.branches, program.expressions, program.raw_columns
+        str(program.compile()),
+        program.branches,
+        program.expressions,
+        program.raw_columns,
+        program.variations,
     )

@@ -5,12 +5,14 @@ from contextlib import suppress
 from functools import partial
 from itertools import combinations
 
-from hepsift.config.analysis import Config, Located, column_name
+from hepsift.config.analysis import Config, column_name
+from hepsift.config.values import Located
 from hepsift.errors import HepsiftError
 from hepsift.selections.inputs import SampleFiles
 from hepsift.selections.language.code import Code, UnknownName
 from hepsift.selections.language.names import EventScope
 from hepsift.selections.loop import SampleProgram
+from hepsift.selections.rows import RowWriter
 
 _HASHED_BRANCHES = 64
 
@@ -34,39 +36,57 @@ def kinematic_variables(config: Config, *, with_met: bool = True) -> dict[str, L
 
 
 def build_program(
-    config: Config, files: SampleFiles, *, every_column: bool = False
+    config: Config, files: SampleFiles, *, every_column: bool = False, held_back: bool = False
 ) -> SampleProgram:
-    """`every_column` also offers each declared name and branch, for a user's data frame."""
-    settings = config.settings
-    code = Code(config.document, files.schema, files.files[0].kind == "table")
-    scope = EventScope(settings, code, str(files.files[0].path))
+    """`every_column` also offers each declared name and branch, for a user's data frame.
 
-    def evaluated(written: Located, convert: str) -> str:
-        return code.expression(written, scope, convert) + "(e)"
+    `held_back` selects just the data that blinding otherwise removes, to let its scores decide.
+    """
+    settings, sample = config.settings, files.sample
+    code = Code(config.document, files.schema, files.files[0].kind == "table")
+    varied = [s for s in config.sources(sample) if s.settings.vary and not every_column]
+    scope = EventScope(settings, code, str(files.files[0].path), varied)
+    writer = RowWriter(config, sample, code, scope)
+    evaluated = writer.evaluated
 
     def from_input(setting: str, text: str, convert: str) -> str:
-        return evaluated(Located(text, config.input_keys(files.sample, setting)), convert)
+        return evaluated(Located(text, config.input_keys(sample, setting)), convert)
 
     columns = {
         "hepsift_weight": code.cached(from_input("weight", files.weight or "1", "as_weight"))
     }
-    conditions = {name: Located(text, ("cuts", name)) for name, text in settings.cuts.items()}
-    if part := settings.samples[files.sample].select:
-        conditions = {"all": Located(part, ("samples", files.sample, "select")), **conditions}
+    conditions = {
+        name: evaluated(Located(text, ("cuts", name)), "as_condition")
+        for name, text in settings.cuts.items()
+    }
+    first = []
+    if part := settings.samples[sample].select:
+        first.append(evaluated(Located(part, ("samples", sample, "select")), "as_condition"))
+    if config.is_partly_blind(sample):
+        hidden = " && ".join([*conditions.values(), writer.in_any(config.regions("signal"))])
+        first.append(f"{'' if held_back else '!'}({hidden})")
+    conditions = ({"all": " && ".join(first)} if first else {}) | conditions
     cuts = [(f"hepsift_cut{index}", name) for index, name in enumerate(conditions)]
-    for column, name in cuts:
-        columns[column] = code.cached(evaluated(conditions[name], "as_condition"))
+    columns |= {column: code.cached(conditions[name]) for column, name in cuts}
 
     row = {written.text: evaluated(written, "as_number") for written in config.variables()}
-    key_text = config.input_of(files.sample).event or ("event" if "event" in files.schema else None)
+    key_text = config.input_of(sample).event or ("event" if "event" in files.schema else None)
     key = from_input("event", key_text, "as_key") if key_text else _row_hash(code, scope)
     columns["hepsift_key"] = code.cached(f"std::uint64_t({key})")
+    row |= writer.built_features(row)
     for name, written in kinematic_variables(
         config, with_met=scope.is_plain_four_vector("MET")
     ).items():
         with suppress(UnknownName):
             row.setdefault(name, evaluated(written, "as_number"))
-    columns["hepsift_row"] = code.cached(f"RVec<double>{{{', '.join(row.values())}}}")
+    row |= writer.regions() | writer.transfers() | writer.projections()
+    factors, arrays = writer.systematic_weights()
+    whole = f"RVec<double>{{{', '.join((row | factors).values())}}}"
+    for array in arrays.values():
+        whole = f"with_weights({whole}, {array})"
+    columns["hepsift_row"] = code.cached(whole)
+    if scope.shifts:
+        columns["hepsift_varied_row"] = code.cached(f"RVec<double>{{{', '.join(row.values())}}}")
 
     unresolved = {}
     for label, resolve in _declarations(config, scope):
@@ -87,11 +107,12 @@ def build_program(
             if column_name(text) != text:
                 columns[column_name(text)] = code.cached(value)
         for name in files.shared_branches():
-            hidden = name in columns or name == "weight"
-            raw_columns[f"raw_{name}" if hidden else name] = code.branch(name)[0]
+            taken = name in columns or name == "weight"
+            raw_columns[f"raw_{name}" if taken else name] = code.branch(name)[0]
 
     files.require_same_types(code.branches)
-    return SampleProgram(code.program(columns, raw_columns), cuts, list(row), unresolved)
+    program = code.program(columns, raw_columns, scope.shifts.labels if scope.shifts else [])
+    return SampleProgram(program, cuts, list(row), list(factors), list(arrays), unresolved)
 
 
 def require_resolved_somewhere(unresolved: list[dict[str, str]]) -> None:

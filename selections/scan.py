@@ -57,12 +57,6 @@ class CutScanner:
             used, z = used & best.passes(self.variables[best.variable]), best.z
         return cuts
 
-    def passing(self, cuts: list[Cut]) -> np.ndarray:
-        passing = np.ones(self._terms.shape[1], bool)
-        for cut in cuts:
-            passing &= cut.passes(self.variables[cut.variable])
-        return passing
-
     def _significance(self, sums: np.ndarray) -> np.ndarray:
         signal, background, squares = sums
         allowed = effective_count(background, squares) >= self._floor

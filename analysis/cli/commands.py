@@ -3,7 +3,7 @@
 import os
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -20,7 +20,7 @@ app = typer.Typer(
 ConfigPath = Annotated[Path, typer.Argument(metavar="CONFIG", help="The analysis, as a YAML file.")]
 Output = Annotated[
     Path | None,
-    typer.Option("-o", "--output", metavar="DIR", help="Default: results/<config name>."),
+    typer.Option("-o", "--output", metavar="DIR", help="Default: results/<file name>."),
 ]
 Cores = Annotated[int | None, typer.Option("-j", "--cores", metavar="N", help="Default: all.")]
 Files = Annotated[
@@ -29,6 +29,13 @@ Files = Annotated[
         "--files", metavar="PATH", help="Replaces the config's input.files. Can be repeated."
     ),
 ]
+Toys = Annotated[
+    int, typer.Option("--toys", min=0, metavar="N", help="Add a result from N toys per hypothesis.")
+]
+ToySeed = Annotated[
+    int,
+    typer.Option("--toy-seed", min=0, metavar="N", help="Toys of different seeds can be merged."),
+]
 
 _STAGES = {
     "run": "Do every stage that the config describes, and write the report.",
@@ -36,7 +43,8 @@ _STAGES = {
     "scan": "Find the sequence of cuts with the best significance.",
     "train": "Train the classifiers in folds.",
     "apply": "Score the selected events.",
-    "fit": "Cut on the scores, and fit their templates.",
+    "fit": "Cut on the scores, fit their templates, and set limits.",
+    "explain": "Share the labels' and the scores' dependence among the features.",
     "report": "Write the plots and the HTML report, with all that they need.",
 }
 
@@ -91,20 +99,63 @@ def check(config: ConfigPath, cores: Cores = None, files: Files = None) -> None:
 def _add_stage(name: str, summary: str) -> None:
     @app.command(name, help=summary)
     def command(
-        config: ConfigPath, output: Output = None, cores: Cores = None, files: Files = None
+        config: ConfigPath,
+        output: Output = None,
+        cores: Cores = None,
+        files: Files = None,
+        toys: Toys = 0,
+        seed: ToySeed = 0,
     ) -> None:
         from hepsift.analysis.report.terminal import print_summary
         from hepsift.analysis.stages.analysis import Analysis
 
         analysis = Analysis.from_file(config, files=files or ())
         stage, folder = "report" if name == "run" else name, output or analysis.default_folder
-        results = analysis.run(folder, stage=stage, cores=cores)
+        results = analysis.run(folder, stage=stage, cores=cores, toys=toys, toy_seed=seed)
         print_summary(results, cut_flows=stage == "select" or not results["significance"])
         print(f"\nWrote {folder / ('report.html' if stage == 'report' else 'results.json')}")
 
 
 for _name, _summary in _STAGES.items():
     _add_stage(_name, _summary)
+
+
+def _choice(name: str, summary: str) -> Any:
+    return typer.Option(name, metavar="NAME", help=summary)
+
+
+@app.command()
+def infer(
+    path: Annotated[
+        Path, typer.Argument(metavar="WORKSPACE", help="A ROOT file, HS3 JSON or pyhf JSON.")
+    ],
+    output: Output = None,
+    cores: Cores = None,
+    patches: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "-p", "--patch", metavar="PATH", help="A JSON Patch or a patch set. Can be repeated."
+        ),
+    ] = None,
+    patch_name: Annotated[str | None, _choice("--patch-name", "Picks from a patch set.")] = None,
+    workspace: Annotated[str | None, _choice("--workspace", "Picks from a ROOT file.")] = None,
+    model: Annotated[
+        str | None, _choice("--model", "A ModelConfig, or a pyhf measurement.")
+    ] = None,
+    data: Annotated[str | None, _choice("--data", "A data set. Default: the observed one.")] = None,
+    poi: Annotated[str | None, _choice("--poi", "The parameter of interest.")] = None,
+    toys: Toys = 0,
+    seed: ToySeed = 0,
+) -> None:
+    """Fit any workspace to its observed data: limits, significance and diagnostics."""
+    from hepsift.analysis.inference.reading import ModelFile
+    from hepsift.analysis.report.terminal import print_inference
+    from hepsift.analysis.stages.foreign import infer_file
+
+    chosen = ModelFile(path, tuple(patches or ()), patch_name, workspace, model, data, poi)
+    folder = output or Path("results") / path.stem
+    print_inference(infer_file(chosen, folder, toys=toys, seed=seed, cores=cores))
+    print(f"\nWrote {folder / 'report.html'}")
 
 
 def main() -> None:

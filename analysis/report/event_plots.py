@@ -7,120 +7,98 @@ import numpy as np
 
 from hepsift.analysis.report.style import (
     BACKGROUND_COLOURS,
+    LINE_COLOURS,
     SCORE_BINS,
     SIGNAL_COLOURS,
     Figure,
-    Legend,
+    band,
     drawing,
     histogram,
     label,
     logarithmic,
     points,
+    stack,
 )
-from hepsift.analysis.stages.events import EventFiles
+from hepsift.analysis.stages.events import Store
+from hepsift.analysis.stages.training import training_events
 from hepsift.models.roc import area_under_curve, roc_curve
 
 _BINS = 30
 
 
-def distributions(
-    files: EventFiles, legend: Legend, variables: list[str], folder: Path
-) -> list[Figure]:
-    events, figures = files.load(), []
-    masks = {
-        role: {
-            process: events.among(samples) for process, samples in legend.processes(role).items()
-        }
-        for role in ("background", "signal", "data")
-    }
-    for name in variables:
-        values = events[name]
+def distributions(store: Store, variables: list[str], folder: Path) -> list[Figure]:
+    config, figures = store.config, []
+    backgrounds, signals = (
+        {name: store.searched(config.samples_of(name)) for name in names}
+        for names in (config.processes("background"), config.shown_signals())
+    )
+    data = store.searched_data()
+    every = [*backgrounds.values(), *signals.values(), *([] if data is None else [data])]
+    for name in variables if every else ():
+        values = np.concatenate([events[name] for events in every])
         missing = np.isnan(values).mean() if len(values) else 0
         caption = name + (f" (missing in {missing:.0%} of the entries)" if missing else "")
         figures.append(Figure.named("features", name, caption, folder, "feature", name))
-        bins = _bins(values[np.isfinite(values)])
-        filled = {
-            role: {
-                p: histogram(values[mask], events.weights[mask], bins)
-                for p, mask in processes.items()
-            }
-            for role, processes in masks.items()
-        }
+        bins = bins_for(values)
         with drawing(figures[-1], name, "Events") as axes:
-            stack, variance = np.zeros(len(bins) - 1), np.zeros(len(bins) - 1)
-            coloured = zip(filled["background"].items(), cycle(BACKGROUND_COLOURS))
-            for (process, (contents, errors)), colour in sorted(
-                coloured, key=lambda item: item[0][1][0].sum()
-            ):
-                axes.stairs(
-                    stack + contents,
-                    bins,
-                    baseline=stack,
-                    fill=True,
-                    color=colour,
-                    label=label(process),
-                )
-                stack, variance = stack + contents, variance + errors**2
-            spread = np.sqrt(variance)
-            axes.stairs(
-                stack + spread,
-                bins,
-                baseline=stack - spread,
-                fill=True,
-                facecolor="none",
-                hatch="//////",
-                edgecolor="#444444",
-                lw=0,
-            )
-            for (process, (contents, _)), colour in zip(
-                filled["signal"].items(), cycle(SIGNAL_COLOURS)
-            ):
-                axes.stairs(contents, bins, color=colour, lw=1.8, label=label(process))
-            data = [contents for contents, _ in filled["data"].values()]
-            if data:
-                points(axes, bins, np.sum(data, axis=0), np.sqrt(np.sum(data, axis=0)), "data")
-            logarithmic(
-                axes, stack, *data, *(contents for contents, _ in filled["signal"].values())
-            )
+            filled = {p: histogram(e[name], e.weights, bins) for p, e in backgrounds.items()}
+            drawn = [stack(axes, bins, {process: pair[0] for process, pair in filled.items()})]
+            spread = np.sqrt(sum(errors**2 for _, errors in filled.values()))
+            band(axes, bins, drawn[0] - spread, drawn[0] + spread)
+            for (process, events), colour in zip(signals.items(), cycle(SIGNAL_COLOURS)):
+                drawn.append(histogram(events[name], events.weights, bins)[0])
+                axes.stairs(drawn[-1], bins, color=colour, lw=1.8, label=label(process))
+            if data is not None:
+                drawn.append(histogram(data[name], data.weights, bins)[0])
+                points(axes, bins, drawn[-1], np.sqrt(drawn[-1]), "data")
+            logarithmic(axes, *drawn)
             axes.set_xlim(bins[0], bins[-1])
             axes.locator_params(axis="x", integer=bins[1] - bins[0] == 1, min_n_ticks=1)
     return figures
 
 
-def _bins(values: np.ndarray) -> np.ndarray:
+def bins_for(values: np.ndarray) -> np.ndarray:
+    values = values[np.isfinite(values)]
     low, high = np.quantile(values, [0.001, 0.995], method="nearest") if len(values) else (0, 1)
     if (values == np.round(values)).all() and high - low <= _BINS:
         return np.arange(low - 0.5, high + 1)
     return np.histogram_bin_edges([low, high], _BINS)
 
 
-def roc_curves(files: EventFiles, signal: str, models: list[str], folder: Path) -> list[Figure]:
-    events = files.load()
+def roc_curves(store: Store, signal: str, models: list[str], folder: Path) -> list[Figure]:
+    events = store.against_background(signal)
     figure = Figure.named(
-        "classifiers", signal, f"ROC curves for {signal}, on held-out events", folder, "roc", signal
+        "classifiers",
+        signal,
+        f"ROC curves for {signal}, on held-out events, with their areas",
+        folder,
+        "roc",
+        signal,
     )
     with drawing(figure, f"Efficiency for {signal}", "Background efficiency") as axes:
-        for model, colour in zip(models, cycle(BACKGROUND_COLOURS)):
-            arguments = events[model], events.is_signal, events.weights
+        for model, colour in zip(models, cycle(LINE_COLOURS)):
+            arguments = (
+                events.score(store.config.score_name(model, signal)),
+                events.is_signal,
+                events.weights,
+            )
             background, efficiency = roc_curve(*arguments)
             axes.plot(
                 efficiency,
                 background,
                 color=colour,
-                label=label(f"{model}: AUC {area_under_curve(*arguments):.3f}"),
+                label=label(f"{model}: {area_under_curve(*arguments):.3f}"),
             )
         chance = np.geomspace(1e-4, 1, 100)
         axes.plot(chance, chance, color="grey", ls=":", label=label("chance"))
-        axes.set(yscale="log", xlim=(0, 1), ylim=(1e-4, 1.5))
+        axes.set(yscale="log", xlim=(0, 1), ylim=(1e-4, 1.5 * 3 ** (len(models) // 2)))
     return [figure]
 
 
-def train_against_test(
-    files: EventFiles, model: str, library_scores: Path, folder: Path
-) -> list[Figure]:
-    events = files.load()
-    with np.load(library_scores) as stored:
-        trained_on = stored["trained_on"]
+def train_against_test(store: Store, model: str, folder: Path) -> list[Figure]:
+    events, _ = training_events(store, model)
+    with np.load(store.library_scores_path(model)) as stored:
+        trained_on, held_out = stored["trained_on"], stored["held_out"]
     caption = (
         f"{model}: scores of training events against held-out ones. "
         f"A gap is overtraining; only held-out scores are used."
@@ -134,7 +112,7 @@ def train_against_test(
         ):
             weights = events.weights[mask]
             train, _ = histogram(trained_on[mask], weights, SCORE_BINS)
-            test, errors = histogram(events[model][mask], weights / weights.sum(), SCORE_BINS)
+            test, errors = histogram(held_out[mask], weights / weights.sum(), SCORE_BINS)
             axes.stairs(
                 train / train.sum(),
                 SCORE_BINS,

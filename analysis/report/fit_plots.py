@@ -16,33 +16,35 @@ from hepsift.analysis.report.style import (
     logarithmic,
     points,
 )
-from hepsift.analysis.stages.events import EventFiles
+from hepsift.analysis.stages.events import Store
 
 _BACKGROUND, _SIGNAL = BACKGROUND_COLOURS[0], SIGNAL_COLOURS[0]
 
 
 def fit_figures(
-    files: EventFiles,
-    observed: EventFiles | None,
+    store: Store,
     signal: str,
     model: str,
-    curves: dict[str, np.ndarray],
+    curves: dict[str, Any],
     details: dict[str, Any],
     folder: Path,
 ) -> list[Figure]:
-    events = files.load()
+    events, score = store.against_background(signal), store.config.score_name(model, signal)
+    observed = store.searched_data() if curves["observed"] else None
     data_name = "data" if observed else "Asimov data"
     templates, fit, likelihood = (
-        Figure.named("fits", f"{signal}, {model}", caption, folder, name, signal, model)
+        Figure.named("fits", signal, f"{signal}, {model}: {caption}", folder, name, signal, model)
         for name, caption in (
-            ("templates", "The templates, over the simulated events that they come from"),
-            ("fit", f"The shape fit to {data_name}"),
-            ("likelihood", "Its profile likelihood for the signal fraction α"),
+            ("templates", "the templates, over the simulated events that they come from"),
+            ("fit", f"the shape fit to {data_name}"),
+            ("likelihood", "its profile likelihood for the signal fraction α"),
         )
     )
 
     def binned(name: str) -> np.ndarray:
-        return np.diff(np.interp(SCORE_BINS, curves["edges"], np.append(0, curves[name].cumsum())))
+        return np.diff(
+            np.interp(SCORE_BINS, curves["edges"], np.append(0, np.cumsum(curves[name])))
+        )
 
     with drawing(templates, f"{model} score", "Fraction of events") as axes:
         for name, mask, colour in (
@@ -56,7 +58,7 @@ def fit_figures(
             points(
                 axes,
                 SCORE_BINS,
-                *histogram(events[model][mask], weights, SCORE_BINS),
+                *histogram(events.score(score)[mask], weights, SCORE_BINS),
                 f"simulated {name}",
                 colour,
             )
@@ -65,7 +67,7 @@ def fit_figures(
 
     with drawing(fit, f"{model} score", "Events") as axes:
         background = binned("fitted_background")
-        data = np.histogram(observed.load()[model], SCORE_BINS)[0] if observed else binned("asimov")
+        data = np.histogram(observed.score(score), SCORE_BINS)[0] if observed else binned("asimov")
         axes.stairs(
             background,
             SCORE_BINS,
@@ -104,13 +106,22 @@ def fit_figures(
         axes.set_xlim(0, 1)
 
     with drawing(likelihood, "Signal fraction α", "−2 Δ ln L") as axes:
+        draw_likelihood(axes, [(data_name, curves, _SIGNAL)])
+    return [templates, fit, likelihood]
+
+
+def draw_likelihood(axes: Any, curves: list[tuple[str, dict[str, Any], str]]) -> None:
+    """Takes each curve's name, points and colour."""
+    for name, curve, colour in curves:
         # The signed root is nearly a straight line, so it interpolates well.
-        alpha, q = curves["alpha"], curves["q"]
+        alpha, q = np.array(curve["alpha"]), np.array(curve["q"])
         fine = np.linspace(alpha[0], alpha[-1], 200)
         root = np.interp(fine, alpha, np.sqrt(q) * np.sign(alpha - alpha[q.argmin()]))
-        axes.plot(fine, root**2, color=_SIGNAL, label=label(data_name))
-        for level, name, style in (1, "68%", ":"), (3.841, "95%", "--"):
-            axes.axhline(level, color="grey", ls=style, lw=1, label=label(name))
-        axes.set_ylim(0, 12)
-        axes.locator_params(axis="x", nbins=5)
-    return [templates, fit, likelihood]
+        axes.plot(fine, np.where(abs(root) < 3.3, root**2, np.nan), color=colour, label=label(name))
+    for sigmas in 1, 2, 3:
+        axes.axhline(sigmas**2, color="grey", ls=":", lw=1)
+        axes.text(
+            0.02, sigmas**2 + 0.15, f"{sigmas}σ", transform=axes.get_yaxis_transform(), color="grey"
+        )
+    axes.set_ylim(0, 15)
+    axes.locator_params(axis="x", nbins=5)

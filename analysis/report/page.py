@@ -4,11 +4,11 @@ import base64
 from pathlib import Path
 from typing import Any
 
-from hepsift.analysis.report import tables
-from hepsift.analysis.report.style import Figure
+from hepsift.analysis.report.sections import Section
+from hepsift.analysis.report.tables import number
 
 
-def render_page(results: dict[str, Any], figures: list[Figure]) -> str:
+def render_page(results: dict[str, Any], sections: list[Section]) -> str:
     import jinja2
 
     template = jinja2.Template(
@@ -17,13 +17,11 @@ def render_page(results: dict[str, Any], figures: list[Figure]) -> str:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
     )
-    sections: dict[str, dict[str, list[Figure]]] = {"features": {}, "classifiers": {}, "fits": {}}
-    for figure in figures:
-        group = figure.subject if figure.section == "fits" else ""
-        sections[figure.section].setdefault(group, []).append(figure)
+    luminosity = results.get("luminosity")
     return template.render(
-        results=results,
-        tables=tables,
-        figures=sections,
+        title=results["title"],
+        subtitle=(f"{number(luminosity)} fb⁻¹ · " if luminosity else "")
+        + f"hepsift {results['hepsift']}",
+        sections=list(filter(None, sections)),
         embedded=lambda figure: base64.b64encode(figure.path.read_bytes()).decode(),
     )

@@ -5,6 +5,12 @@ from typing import Any
 
 _MODEL_METHODS = {"cut": "score cut", "fit": "template fit", "combined": "fit of shape and yield"}
 
+_OTHER_METHODS = {
+    "selection": "selection alone",
+    "cut_scan": "cut scan",
+    "likelihood": "the declared likelihood",
+}
+
 
 @dataclass(frozen=True)
 class Table:
@@ -12,11 +18,12 @@ class Table:
     header: list[str]
     rows: list[list[str]]
     note: str = ""
+    wide: bool = False
 
 
 def method_name(method: str) -> str:
-    if method in ("selection", "cut_scan"):
-        return {"selection": "selection alone", "cut_scan": "cut scan"}[method]
+    if method in _OTHER_METHODS:
+        return _OTHER_METHODS[method]
     model, _, kind = method.rpartition("_")
     return f"{model}: {_MODEL_METHODS[kind]}"
 
@@ -31,7 +38,10 @@ def significance_tables(results: dict[str, Any]) -> list[Table]:
         "ideal z takes backgrounds and templates as exact."
     )
     tables = []
+    others = {s: z for s, z in results["significance"].items() if s not in results["shown_signals"]}
     for signal, methods in results["significance"].items():
+        if signal in others:
+            continue
         rows = [
             [
                 method_name(method),
@@ -64,12 +74,21 @@ def significance_tables(results: dict[str, Any]) -> list[Table]:
             tables.append(
                 Table(f"Observed significance for {signal}", ["Method", "z", "From"], rows)
             )
+    if others:
+        methods = dict.fromkeys(method for z in others.values() for method in z)
+        rows = [
+            [method_name(m), *(f"{z[m]:.2f}" if m in z else "–" for z in others.values())]
+            for m in methods
+        ]
+        tables.append(
+            Table("Expected z for the other signals", ["Method", *others], rows, wide=True)
+        )
     return tables
 
 
 def _basis(details: dict[str, Any]) -> str:
-    if "interval" not in details:
-        background = _with_error(details["background"], details["background_error"])
+    if "background" in details:
+        background = with_error(details["background"], details["background_error"])
         return f"S = {number(details['signal'])}, B = {background}"
     symbol, value = ("α", details["alpha"]) if "alpha" in details else ("μ", details["mu"])
     low, high = details["interval"]
@@ -84,7 +103,7 @@ def sample_table(results: dict[str, Any]) -> Table:
         selected = (
             ["blind", "blind"]
             if sample["blind"]
-            else [f"{last['events']:,}", _with_error(last["yield"], last["error"])]
+            else [f"{last['events']:,}", with_error(last["yield"], last["error"])]
         )
         rows.append(
             [
@@ -101,7 +120,30 @@ def sample_table(results: dict[str, Any]) -> Table:
         header,
         rows,
         "The raw yield is the one before normalising to a stated yield." * rescaled,
+        wide=True,
     )
+
+
+def region_tables(results: dict[str, Any]) -> list[Table]:
+    regions = results.get("regions", {})
+    if len(regions) < 2:
+        return []
+    rows = [
+        [
+            name,
+            *(
+                with_error(r["samples"][name]["yield"], r["samples"][name]["error"])
+                for r in regions.values()
+            ),
+        ]
+        for name in next(iter(regions.values()))["samples"]
+    ]
+    if any("data" in region for region in regions.values()):
+        rows.append(
+            ["data", *(f"{r['data']:,}" if "data" in r else "blind" for r in regions.values())]
+        )
+    header = ["Sample", *(f"{name} ({region['role']})" for name, region in regions.items())]
+    return [Table("Regions", header, rows, wide=True)]
 
 
 def cut_flow_table(results: dict[str, Any], sample: str) -> Table:
@@ -111,7 +153,7 @@ def cut_flow_table(results: dict[str, Any], sample: str) -> Table:
         [
             row["cut"],
             f"{row['events']:,}",
-            _with_error(row["yield"], row["error"]),
+            with_error(row["yield"], row["error"]),
             *([number(row["raw_yield"])] if rescaled else []),
         ]
         for row in flow
@@ -120,7 +162,7 @@ def cut_flow_table(results: dict[str, Any], sample: str) -> Table:
     return Table(sample, ["Cut", "Events", "Yield", *["Raw yield"] * rescaled], rows, note)
 
 
-def _with_error(value: float, error: float) -> str:
+def with_error(value: float, error: float) -> str:
     return f"{number(value)} ± {number(float(format(error, '.2g')))}"
 
 
@@ -128,14 +170,18 @@ def model_table(results: dict[str, Any]) -> Table:
     rows = [
         [
             name,
-            ", ".join(model["trained_on"]),
+            ", ".join(model["trained_on"])
+            if len(model["trained_on"]) < 4
+            else f"{len(model['trained_on'])} signals",
             f"{model['auc']:.4f}",
             f"{model['training_auc']:.4f}",
             _size(model),
         ]
         for name, model in results["models"].items()
     ]
-    return Table("Classifiers", ["Model", "Trained on", "AUC", "Training AUC", "Size"], rows)
+    return Table(
+        "Classifiers", ["Model", "Trained on", "AUC", "Training AUC", "Size"], rows, wide=True
+    )
 
 
 def _size(model: dict[str, Any]) -> str:
@@ -143,10 +189,14 @@ def _size(model: dict[str, Any]) -> str:
         "–".join(map(str, sorted({min(model["rounds"]), max(model["rounds"])}))),
         model["settings"],
     )
+    if "tuning" in model:
+        return f"tuned, {rounds} {'trees' if model['kind'] == 'xgboost' else 'epochs'}"
     if model["kind"] == "xgboost":
         return f"{rounds} trees of depth {settings['max_depth']}"
     return (
-        f"{'-'.join(map(str, settings['layers']))} units, "
+        f"{settings['members']} × "
+        * (settings["members"] > 1)
+        + f"{'-'.join(map(str, settings['layers']))} units, "
         f"batch {settings['batch_size']}, {rounds} epochs"
     )
 
@@ -154,7 +204,7 @@ def _size(model: dict[str, Any]) -> str:
 def scan_tables(results: dict[str, Any]) -> list[Table]:
     tables = []
     for signal, methods in results["details"].items():
-        if "cut_scan" in methods:
+        if "cut_scan" in methods and signal in results["shown_signals"]:
             rows = [
                 [
                     f"{cut['variable']} {cut['operator']} {str(cut['value']).removesuffix('.0')}"
@@ -185,4 +235,26 @@ def remarks(results: dict[str, Any]) -> list[str]:
         for method, found in methods.items()
         if "failed" in found.get("observed", {})
     ]
-    return failures + results["notes"]
+    for signal, methods in results["details"].items():
+        if few := [
+            method_name(m)
+            for m, found in methods.items()
+            if found["low_counts"] and m != "likelihood"
+        ]:
+            failures.append(
+                f"For {signal}, too few background events are expected for the asymptotic z "
+                f"of: {'; '.join(few)}."
+            )
+        for method, found in methods.items():
+            for fit in found, found.get("observed", {}):
+                if pinned := fit.get("nuisances_at_limit"):
+                    failures.append(
+                        f"For {signal} by {method_name(method)}, {', '.join(pinned)} ended at "
+                        "a limit, so its z is doubtful."
+                    )
+    summaries = results.get("likelihood", {})
+    failures += [
+        f"For {signal}: {flag}" for signal, s in summaries.items() for flag in s["flags"].values()
+    ]
+    failures += [note for summary in summaries.values() for note in summary["notes"]]
+    return list(dict.fromkeys(failures + results["notes"]))

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from hepsift.analysis.report import tables
+from hepsift.analysis.report import sections, study_tables, tables
 
 
 def print_summary(results: dict[str, Any], *, cut_flows: bool) -> None:
@@ -19,8 +19,19 @@ def print_summary(results: dict[str, Any], *, cut_flows: bool) -> None:
     shown += [tables.sample_table(results), *tables.scan_tables(results)]
     if results["models"]:
         shown.append(tables.model_table(results))
-    shown += tables.significance_tables(results)
+    shown += tables.region_tables(results) + study_tables.generalisation_tables(results)[:1]
+    if "explanation" in results:
+        shown.append(study_tables.explanation_table(results))
+    shown += sections.limit_tables(results) + tables.significance_tables(results)
+    _print(shown, tables.remarks(results))
 
+
+def print_inference(results: dict[str, Any]) -> None:
+    summary = results["inference"]
+    _print(sections.answer_tables(summary, results.get("toys")), list(summary["flags"].values()))
+
+
+def _print(shown: list[tables.Table], remarks: list[str]) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
         console.width = 160
@@ -34,5 +45,5 @@ def print_summary(results: dict[str, Any], *, cut_flows: bool) -> None:
         for row in table.rows:
             drawn.add_row(*map(Text, row))
         console.print(*[drawn] * bool(table.rows), *[Text(table.note, "dim")] * bool(table.note))
-    for remark in tables.remarks(results):
+    for remark in remarks:
         console.print(Text(f"Note: {remark}", "yellow"))

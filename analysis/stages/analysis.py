@@ -1,11 +1,17 @@
 """`hepsift.Analysis`: runs a config's stages, or hands out its selection as a data frame."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from hepsift.analysis.stages.counting import run_counts
+from hepsift.analysis.stages.explanation import explained_models, run_explanation
 from hepsift.analysis.stages.fitting import run_fits
+from hepsift.analysis.stages.generalisation import run_generalisation
 from hepsift.analysis.stages.job import Job
+from hepsift.analysis.stages.limits import run_likelihood, run_toys
+from hepsift.analysis.stages.projection import run_projections
 from hepsift.analysis.stages.reporting import run_report
 from hepsift.analysis.stages.results import gather_results
 from hepsift.analysis.stages.scan import declared_variables, run_scan
@@ -19,7 +25,7 @@ from hepsift.selections.inputs import find_files
 from hepsift.storage import exclusive, write_json
 from hepsift.workers import Workers
 
-_MODEL_STEPS: list[Callable[[Job], None]] = [run_training, run_scoring, run_fits]
+Steps = list[Callable[[Job], None]]
 
 
 class Analysis:
@@ -39,13 +45,27 @@ class Analysis:
         return Path("results") / self.config.document.path.stem
 
     def run(
-        self, out: str | Path | None = None, *, stage: str = "report", cores: int | None = None
+        self,
+        out: str | Path | None = None,
+        *,
+        stage: str = "report",
+        cores: int | None = None,
+        toys: int = 0,
+        toy_seed: int = 0,
     ) -> dict[str, Any]:
         """Runs `stage` and what it needs, by default everything. Returns results.json's content."""
         steps = self._steps_after_selection(stage)
+        if toys < 0 or (toys and run_likelihood not in steps):
+            raise HepsiftError(
+                "toys go with `fit` or `run`, and a config that has `fit` or `regions`"
+            )
+        if toys:
+            steps.insert(
+                steps.index(run_likelihood) + 1, partial(run_toys, count=toys, seed=toy_seed)
+            )
         folder = Path(self.default_folder if out is None else out).absolute()
         with Workers(cores) as workers:
-            job = Job.plan(self.config, folder, workers)
+            job = Job.plan(self.config, folder, workers, toys > 0)
             with exclusive(folder):
                 for step in run_selection, *steps:
                     step(job)
@@ -56,7 +76,9 @@ class Analysis:
 
     def check(self, *, cores: int | None = None) -> dict[str, int]:
         """Opens every file and compiles every expression. Returns each sample's entries."""
-        files = {sample: find_files(self.config, sample) for sample in self.config.settings.samples}
+        files = {
+            sample: find_files(self.config, sample) for sample in self.config.samples_with_files()
+        }
         with Workers(cores) as workers:
             prepared = prepare(self.config, files, workers, [])
         return {
@@ -70,18 +92,40 @@ class Analysis:
             raise HepsiftError(f"there is no sample '{sample}'.{suggest(sample, samples)}")
         return sample_frame(self.config, sample)
 
-    def _steps_after_selection(self, stage: str) -> list[Callable[[Job], None]]:
-        config = self.config
+    def _steps_after_selection(self, stage: str) -> Steps:
+        config, settings = self.config, self.config.settings
+
+        def only_if(condition: object, *steps: Callable[[Job], None]) -> Steps:
+            return list(steps) if condition else []
+
         searches = config.samples("signal") and config.samples("background")
-        described = [run_scan] if searches and declared_variables(config) else []
-        steps: dict[str, list[Callable[[Job], None]]] = {
-            "select": [],
-            "scan": [run_scan],
-            "train": _MODEL_STEPS[:1],
-            "apply": _MODEL_STEPS[:2],
-            "fit": _MODEL_STEPS,
-            "report": [*described, *(_MODEL_STEPS if config.settings.models else []), run_report],
+        scores = [run_training, run_scoring]
+        # Regions are checked for shared events as early as their scores allow.
+        early = only_if(config.declares_likelihood and not config.regions_use_scores, run_counts)
+        regions = early or only_if(config.declares_likelihood, *scores, run_counts)
+        fits = [
+            *regions,
+            *only_if(settings.models or not regions, *scores, run_fits),
+            *only_if(regions, run_likelihood),
+        ]
+        explain = [*regions, *only_if(explained_models(config), *scores), run_explanation]
+        steps: dict[str, Steps] = {
+            "select": early,
+            "scan": [*regions, run_scan],
+            "train": [*early, run_training],
+            "apply": [*early, *scores, *regions],
+            "fit": fits,
+            "explain": explain,
+            "report": [
+                *regions,
+                *only_if(searches and declared_variables(config), run_scan),
+                *only_if(settings.models or regions, *fits),
+                *only_if(searches, run_generalisation),
+                *only_if(settings.projections, run_projections),
+                *only_if(settings.explain, *explain),
+                run_report,
+            ],
         }
         if stage not in steps:
             raise HepsiftError(f"there is no stage '{stage}'. There are: {', '.join(steps)}")
-        return steps[stage]
+        return list(dict.fromkeys(steps[stage]))

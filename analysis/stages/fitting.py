@@ -1,49 +1,37 @@
 """`fit`: for each signal and model, the score cut and the two template fits."""
 
-from dataclasses import dataclass
-from functools import partial
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache, partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from hepsift.analysis.stages.events import (
-    EventFiles,
-    require_signal_and_background,
-    signals_with_events,
-    visible_data_scores,
-)
+from hepsift.analysis.stages.events import Events, Store
 from hepsift.analysis.stages.job import Job
-from hepsift.analysis.stages.outcomes import Outcome, attempt, counted
-from hepsift.analysis.statistics.counting import tune_cuts
+from hepsift.analysis.stages.outcomes import Outcome
+from hepsift.analysis.stages.requirements import require_signal_and_background, signals_with_events
+from hepsift.analysis.stages.search import FIT_METHODS, Search
+from hepsift.analysis.stages.variations import MOST_SHOWN, each_member, signal_variations
 from hepsift.analysis.statistics.fit import ProfileFit
-from hepsift.analysis.statistics.templates import build_templates
-from hepsift.analysis.statistics.workspace import (
-    PARAMETER_OF_INTEREST,
-    TemplateWorkspace,
-    build_workspace,
-)
-from hepsift.config.schema import Statistics
+from hepsift.analysis.statistics.workspace import TemplateWorkspace
 from hepsift.errors import HepsiftError, NoResult
 from hepsift.models.roc import area_under_curve
 from hepsift.storage import file_name, replacing, scratch_folder
 from hepsift.workers import Task
 
-_METHODS = {"fit": "shape", "combined": "combined"}
 _CURVE_POINTS = 15
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Study:
-    """One signal against the background, in one model's score."""
-
-    signal: str
-    model: str
-    simulation: EventFiles
-    data: EventFiles | None
-    statistics: Statistics
-    workspace_name: str
-    workspace_path: Path
+    outcomes: dict[str, Outcome]
+    files: list[Path] = field(default_factory=list)
+    auc: float | None = None
+    curves: dict[str, Any] | None = None
+    variations: dict[str, Any] | None = None
 
 
 def run_fits(job: Job) -> None:
@@ -51,100 +39,117 @@ def run_fits(job: Job) -> None:
     if job.records.current("fit") is not None:
         return
     require_signal_and_background(job, "the fit", config.simulated_samples())
-    data = visible_data_scores(job)
+    pairs = [
+        (s, m)
+        for s in signals_with_events(job)
+        for m in config.settings.models
+        if s in config.applies_to(m)
+    ]
     with scratch_folder(job.folder) as scratch:
-        studies: list[_Study] = []
-        for signal in signals_with_events(job):
-            files = EventFiles.against_background(job, signal, scores=True)
-            for model in config.settings.models:
-                name = file_name(f"{signal}_{model}")
-                name += f"_{len(studies)}" * any(name == study.workspace_name for study in studies)
-                part = scratch / f"{len(studies)}.root"
-                studies.append(
-                    _Study(signal, model, files, data, config.settings.statistics, name, part)
-                )
+        parts: dict[str, Path] = {}
+        for index, (signal, model) in enumerate(pairs):
+            name = file_name(f"{signal}_{model}")
+            parts[name + f"_{index}" * (name in parts)] = scratch / f"{index}.root"
         tasks = [
-            Task(f"fitting '{s.signal}' with '{s.model}'", partial(_study, s)) for s in studies
+            Task(
+                f"fitting '{signal}' with '{model}'",
+                partial(_study, job.store, signal, model, *part),
+            )
+            for (signal, model), part in zip(pairs, parts.items(), strict=True)
         ]
-        results = job.run("fit", tasks)
-        parts = {s.workspace_name: s.workspace_path for s in studies if s.workspace_path.exists()}
-        if parts:
+        studies = job.run("fit", tasks)
+        if parts := {name: path for name, path in parts.items() if path.exists()}:
             job.workers.run(
                 [Task("writing the workspace", partial(_merge, parts, job.workspace_path))]
             )
 
-    content: dict[str, Any] = {"outcomes": {}, "auc": {}, "curves": {}}
-    for study, (outcomes, auc, curves) in zip(studies, results, strict=True):
-        content["outcomes"].setdefault(study.signal, {}).update(outcomes)
-        content["auc"].setdefault(study.model, {})[study.signal] = auc
-        if curves:
-            content["curves"].setdefault(study.signal, {})[study.model] = curves
-    job.records.save("fit", content, [job.workspace_path] * bool(parts))
+    content: dict[str, Any] = {"outcomes": {}, "auc": {}, "curves": {}, "variations": {}}
+    for (signal, model), study in zip(pairs, studies, strict=True):
+        content["outcomes"].setdefault(signal, {}).update(study.outcomes)
+        if study.auc is not None:
+            content["auc"].setdefault(model, {})[signal] = study.auc
+        for key, value in ("curves", study.curves), ("variations", study.variations):
+            if value:
+                content[key].setdefault(signal, {})[model] = value
+    files = [path for study in studies for path in study.files]
+    job.records.save("fit", content, files + [job.workspace_path] * bool(parts))
 
 
-def _study(study: _Study) -> tuple[dict[str, Outcome], float, dict[str, Any]]:
-    events, settings = study.simulation.load(), study.statistics
-    scores, weights, is_signal = events[study.model], events.weights, events.is_signal
-    floor = settings.least_background_events
-    cuts, count = tune_cuts(
-        {"score": scores}, weights, is_signal, events.folds, floor, operators=(">=",)
-    )
-    outcomes = {"cut": counted(count, settings.background_uncertainty, cuts)}
-    curves: dict[str, Any] = {}
-    try:
-        templates = build_templates(
-            scores[is_signal], scores[~is_signal], weights[is_signal], weights[~is_signal], floor
-        )
-    except NoResult as error:
-        outcomes |= {method: {"failed": str(error)} for method in _METHODS}
-    else:
-        built = build_workspace(templates, study.workspace_name, settings.background_uncertainty)
-        observed = study.data.load()[study.model] if study.data else None
-        for method, model in _METHODS.items():
-            outcomes[method] = attempt(partial(_fit, built, model, observed, curves))
-        _save(built, observed, study.workspace_path)
-    named = {f"{study.model}_{method}": outcome for method, outcome in outcomes.items()}
-    return named, area_under_curve(scores, is_signal, weights), curves
+def likelihood_curve(fit: ProfileFit) -> dict[str, list[float]]:
+    values = np.union1d(np.linspace(*fit.interval(0.9995), _CURVE_POINTS), fit.value)
+    return {"alpha": values.tolist(), "q": [fit.q(value) for value in values]}
 
 
-def _fit(
-    built: TemplateWorkspace, model: str, observed: np.ndarray | None, curves: dict[str, Any]
-) -> Outcome:
-    """Adds what the report draws to `curves`."""
+def fit_other_signal(
+    built: TemplateWorkspace, scores: np.ndarray, weights: np.ndarray, *, exact: bool = False
+) -> ProfileFit:
+    """Fits the templates to Asimov data of their own background and these signal events."""
     templates = built.templates
-    expected = ProfileFit(built, model, templates.asimov())
-    ideal = ProfileFit(built, model, templates.asimov(), exact_templates=True)
-    details = {"workspace": built.workspace.GetName(), **_summary(expected, model)}
-    shown = expected
+    background = templates.background.total * templates.background.shares
+    counts = np.maximum(background + templates.count(scores, weights), 0)
+    return ProfileFit(built, "shape", counts, exact_templates=exact)
+
+
+def _study(store: Store, signal: str, model: str, name: str, path: Path) -> _Study:
+    search = Search(store, signal)
+    try:
+        events = search.events
+    except NoResult as error:
+        return _Study(
+            {f"{model}_{method}": {"failed": str(error)} for method in ("cut", *FIT_METHODS)}
+        )
+    mixture = cache(partial(search.mixture, model, name))
+    outcomes = {f"{model}_cut": search.count(f"{model}_cut", search.score_cuts(model), model)}
+    study = _Study(outcomes | search.template_fits(model, mixture), search.files)
+    study.auc = area_under_curve(search.scores(model, events), events.is_signal, events.weights)
+    # The mixture has no systematics, so it meets the data only if the analysis has none.
+    observed = search.observed_scores(model) if search.is_plain else None
+    with suppress(NoResult):
+        _save(mixture(), observed, path)
+        if signal in store.config.shown_signals():
+            study.curves = _curves(mixture(), observed)
+        study.variations = _variations(search, model, mixture())
+    return study
+
+
+def _curves(built: TemplateWorkspace, observed: np.ndarray | None) -> dict[str, Any]:
+    """What the report draws."""
+    templates = built.templates
+    shown = expected = ProfileFit(built, "shape", templates.asimov())
     if observed is not None and len(observed):
-        try:
-            shown = ProfileFit(built, model, templates.count(observed))
-            details["observed"] = {"z": shown.z, **_summary(shown, model)}
-        except NoResult as error:
-            details["observed"], shown = {"failed": str(error)}, expected
-    if model == "shape":
-        values = np.union1d(np.linspace(*shown.interval(0.9995), _CURVE_POINTS), shown.value)
-        curves |= {
-            "observed": shown is not expected,
-            "edges": templates.edges.tolist(),
-            "signal": templates.signal.shares.tolist(),
-            "background": templates.background.shares.tolist(),
-            "asimov": expected.counts.tolist(),
-            "fitted_background": shown.expected_counts("background").tolist(),
-            "fitted_signal": shown.expected_counts("signal").tolist(),
-            "background_only": shown.expected_counts("background", background_only=True).tolist(),
-            "alpha": values.tolist(),
-            "q": [shown.q(value) for value in values],
-        }
-    return {"z": expected.z, "z_ideal": ideal.z, "details": details}
-
-
-def _summary(fit: ProfileFit, model: str) -> dict[str, Any]:
+        with suppress(NoResult):
+            shown = ProfileFit(built, "shape", templates.count(observed))
     return {
-        PARAMETER_OF_INTEREST[model]: fit.value,
-        "interval": fit.interval(0.95),
-        "at_limit": fit.at_limit,
+        "observed": shown is not expected,
+        "edges": templates.edges.tolist(),
+        "signal": templates.signal.shares.tolist(),
+        "background": templates.background.shares.tolist(),
+        "asimov": expected.counts.tolist(),
+        "fitted_background": shown.expected_counts("background").tolist(),
+        "fitted_signal": shown.expected_counts("signal").tolist(),
+        "background_only": shown.expected_counts("background", background_only=True).tolist(),
+        **likelihood_curve(shown),
     }
+
+
+def _variations(search: Search, model: str, built: TemplateWorkspace) -> dict[str, Any]:
+    """How each variation of the signal changes its yield, and how its shape alone moves α."""
+    total, found = built.templates.signal.total, {}
+
+    def alpha(events: Events) -> float:
+        weights = events.weights * total / events.weights.sum()
+        return fit_other_signal(built, search.scores(model, events), weights).value
+
+    nominal = cache(lambda: alpha(search.events.where(search.events.is_signal)))
+    for label, events in islice(
+        each_member(signal_variations(search.store, search.signal)), MOST_SHOWN
+    ):
+        if events.weights.sum() > 0:
+            found[label] = {
+                "yield": events.weights.sum() / total - 1,
+                "alpha": alpha(events) / nominal() - 1,
+            }
+    return found
 
 
 def _save(built: TemplateWorkspace, observed: np.ndarray | None, path: Path) -> None:

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
+from hepsift.analysis.statistics.channels import FEW_EVENTS
 from hepsift.analysis.statistics.counting import Count
 from hepsift.errors import NoResult
-from hepsift.selections.scan import Cut
 
 Outcome = dict[str, Any]
 """`z`, `z_ideal` and `details`, or `failed` with the reason."""
@@ -19,12 +19,7 @@ def attempt(method: Callable[[], Outcome]) -> Outcome:
         return {"failed": str(error)}
 
 
-def counted(count: Count, background_uncertainty: float, cuts: list[Cut] | None = None) -> Outcome:
-    def method() -> Outcome:
-        z, ideal = count.significances(background_uncertainty)
-        details: dict[str, Any] = asdict(count)
-        if cuts is not None:
-            details["cuts"] = [asdict(cut) for cut in cuts]
-        return {"z": z, "z_ideal": ideal, "details": details}
-
-    return attempt(method)
+def counted(count: Count, background_uncertainty: float) -> Outcome:
+    z, ideal = count.significances(background_uncertainty)
+    details = asdict(count) | {"low_counts": count.background < FEW_EVENTS}
+    return {"z": z, "z_ideal": ideal, "details": details}

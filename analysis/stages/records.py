@@ -8,6 +8,8 @@ from typing import Any
 
 from hepsift.storage import checksum, file_name, write_json
 
+PRIVATE = ".steps"
+
 
 @dataclass(frozen=True)
 class Record:
@@ -21,7 +23,7 @@ class Record:
 class Records:
     def __init__(self, folder: Path, fingerprints: dict[str, str]) -> None:
         self.folder = folder
-        self.private = folder / ".steps"
+        self.private = folder / PRIVATE
         self._fingerprints = fingerprints
         self._current: dict[str, Record | None] = {}
 
@@ -55,6 +57,10 @@ class Records:
         record = Record(step, self._fingerprints[step], json.loads(json.dumps(content)), checksums)
         write_json(self._path(step), asdict(record))
         self._current[step] = record
+
+    def forget(self, step: str) -> None:
+        """Makes the step run again."""
+        self._current[step] = None
 
     def remove_outdated(self) -> None:
         """Outdated files would pass for results of this config. Models stay: they are costly."""

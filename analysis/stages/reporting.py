@@ -1,78 +1,94 @@
 """`report`: plots/ and report.html."""
 
+from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
-import numpy as np
-
-from hepsift.analysis.report import event_plots, fit_plots
-from hepsift.analysis.report.page import render_page
-from hepsift.analysis.report.style import Figure, Legend
-from hepsift.analysis.stages.events import (
-    EventFiles,
-    signals_with_events,
-    stored_in_all,
-    visible_data_scores,
+from hepsift.analysis.report import (
+    event_plots,
+    fit_plots,
+    inference_plots,
+    study_plots,
+    variation_plots,
 )
-from hepsift.analysis.stages.job import Job, training_samples
+from hepsift.analysis.report.page import render_page
+from hepsift.analysis.report.sections import analysis_sections
+from hepsift.analysis.report.style import Figure
+from hepsift.analysis.stages.job import Job
+from hepsift.analysis.stages.requirements import signals_with_events, stored_in_all
 from hepsift.analysis.stages.results import gather_results
 from hepsift.storage import write_text
 from hepsift.workers import Task
+
+Drawings = Iterator[Callable[..., list[Figure]]]
+"""Each still needs the folder to draw into."""
 
 
 def run_report(job: Job) -> None:
     if job.records.current("report") is not None:
         return
-    results, config, folder = gather_results(job), job.config, job.folder / "plots"
-    visible = config.visible_samples()
-    legend = Legend(
-        {name: (config.process_of(name), config.settings.samples[name].role) for name in visible}
-    )
-    drawings = []
-
+    results, config = gather_results(job), job.config
     scanned = [
         cut["variable"]
-        for methods in results["details"].values()
-        for cut in methods.get("cut_scan", {}).get("cuts", [])
+        for signal in results["shown_signals"]
+        for cut in results["details"].get(signal, {}).get("cut_scan", {}).get("cuts", [])
     ]
+    visible = [name for name in config.settings.samples if not config.is_blind(name)]
     variables = stored_in_all(
         job, visible, [*(written.text for written in config.variables()), *scanned]
     )
-    for share in job.workers.shares(variables):
-        drawings.append(
-            partial(event_plots.distributions, EventFiles.of(job, visible), legend, share, folder)
-        )
-    for model in results["models"]:
-        files = EventFiles.of(job, training_samples(config, model), scores=True)
-        drawings.append(
-            partial(
-                event_plots.train_against_test, files, model, job.library_scores_path(model), folder
-            )
-        )
-    if results["models"]:
-        for signal in signals_with_events(job):
-            files = EventFiles.against_background(job, signal, scores=True)
-            drawings.append(
-                partial(event_plots.roc_curves, files, signal, list(results["models"]), folder)
-            )
-            for model, curves in job.records["fit"]["curves"].get(signal, {}).items():
-                arrays = {name: np.asarray(values) for name, values in curves.items()}
-                drawings.append(
-                    partial(
-                        fit_plots.fit_figures,
-                        files,
-                        visible_data_scores(job) if curves["observed"] else None,
-                        signal,
-                        model,
-                        arrays,
-                        results["details"][signal],
-                        folder,
-                    )
-                )
-
-    drawn = job.run("draw the report", [Task("drawing a plot", drawing) for drawing in drawings])
-    figures: list[Figure] = [figure for group in drawn for figure in group]
+    drawings = [*_of_events(job, variables), *_of_models(job, results), *_of_results(results)]
+    tasks = [Task("drawing a plot", partial(drawing, job.folder / "plots")) for drawing in drawings]
+    figures = [figure for group in job.run("draw the report", tasks) for figure in group]
     order = {name: position for position, name in enumerate(variables)}
-    figures.sort(key=lambda figure: order[figure.subject] if figure.section == "features" else -1)
+    figures.sort(key=lambda f: order[f.subject] if f.section in ("features", "shapes") else -1)
     page = job.folder / "report.html"
-    write_text(page, render_page(results, figures))
+    write_text(page, render_page(results, analysis_sections(results, figures)))
     job.records.save("report", {}, [page, *(figure.path for figure in figures)])
+
+
+def _of_events(job: Job, variables: list[str]) -> Drawings:
+    config = job.config
+    shown = [signal for signal in config.shown_signals() if signal in signals_with_events(job)]
+    sources = (
+        s for signal in shown for name in config.samples_of(signal) for s in config.sources(name)
+    )
+    varied = any(not source.settings.normalisation for source in sources)
+    for share in job.workers.shares(variables):
+        yield partial(event_plots.distributions, job.store, share)
+        if varied:
+            yield partial(variation_plots.shapes, job.store, shown, share)
+
+
+def _of_models(job: Job, results: dict[str, Any]) -> Drawings:
+    store, fits = job.store, job.records.current("fit") or {}
+    for model in results["models"]:
+        yield partial(event_plots.train_against_test, store, model)
+    for signal in results["shown_signals"] if fits else ():
+        if models := [model for model, by_signal in fits["auc"].items() if signal in by_signal]:
+            yield partial(event_plots.roc_curves, store, signal, models)
+        for model, curves in fits["curves"].get(signal, {}).items():
+            yield partial(
+                fit_plots.fit_figures,
+                store,
+                signal,
+                model,
+                curves,
+                results["details"].get(signal, {}),
+            )
+        if varied := fits["variations"].get(signal):
+            yield partial(variation_plots.varied_scores, store, signal, list(varied))
+
+
+def _of_results(results: dict[str, Any]) -> Drawings:
+    for signal, summary in results.get("likelihood", {}).items():
+        if signal in results["shown_signals"]:
+            yield partial(inference_plots.inference_figures, summary, signal)
+    if "likelihood" in results:
+        yield partial(inference_plots.exclusion_figures, results)
+    if "generalisation" in results:
+        yield partial(study_plots.generalisation_figures, results["generalisation"])
+    for name, projection in results.get("projections", {}).items():
+        yield partial(study_plots.projection_figures, name, projection)
+    if "explanation" in results:
+        yield partial(study_plots.explanation_figures, results["explanation"])

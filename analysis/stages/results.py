@@ -4,9 +4,9 @@ import math
 from pathlib import Path
 from typing import Any
 
-from hepsift.analysis.stages.events import samples_of, selected_yield, unmet_yield
 from hepsift.analysis.stages.job import Job
-from hepsift.analysis.stages.outcomes import Outcome, counted
+from hepsift.analysis.stages.outcomes import Outcome, attempt, counted
+from hepsift.analysis.stages.requirements import selected_yield, unmet_yield
 from hepsift.analysis.statistics.counting import Count
 from hepsift.version import __version__
 
@@ -19,14 +19,16 @@ def gather_results(job: Job) -> dict[str, Any]:
     trainings = {
         name: done for name in config.settings.models if (done := records.current(f"train:{name}"))
     }
-    scan, applied, fits = (records.current(step) or {} for step in ("scan", "apply", "fit"))
+    counts, scan, applied, fits, declared = (
+        records.current(step) or {} for step in ("count", "scan", "apply", "fit", "likelihood")
+    )
 
     models = {name: dict(done["model"]) for name, done in trainings.items()}
     for name, model in models.items():
         if applied:
             model["inline_difference"] = applied["inline_difference"][name]
         if fits:
-            model["auc_by_signal"] = fits["auc"][name]
+            model["auc_by_signal"] = fits["auc"].get(name, {})
 
     results: dict[str, Any] = {
         "format": FORMAT,
@@ -35,6 +37,7 @@ def gather_results(job: Job) -> dict[str, Any]:
         "luminosity": config.settings.luminosity,
         "seed": config.settings.seed,
         "statistics": config.settings.statistics.model_dump(),
+        "shown_signals": config.shown_signals(),
         "samples": {name: done["sample"] for name, done in selections.items()},
         "cutflow": {name: done["cutflow"] for name, done in selections.items()},
         "models": models,
@@ -52,12 +55,22 @@ def gather_results(job: Job) -> dict[str, Any]:
     results |= {section: {} for section in sections.values()}
     for signal in config.processes("signal"):
         outcomes = {"selection": _after_selection(job, signal)}
-        for stage in scan, fits:
+        for stage in counts, scan, fits, declared:
             outcomes |= stage.get("outcomes", {}).get(signal, {})
         for method, outcome in outcomes.items():
             for key, value in outcome.items():
                 results[sections[key]].setdefault(signal, {})[method] = value
-    return results
+    optional = {
+        "regions": counts.get("regions"),
+        "systematics": list(config.settings.systematics),
+        "likelihood": declared.get("signals"),
+        "toys": records.current("toys"),
+        "signal_variations": fits.get("variations"),
+        "generalisation": records.current("generalise"),
+        "projections": records.current("project"),
+        "explanation": records.current("explain"),
+    }
+    return results | {key: value for key, value in optional.items() if value}
 
 
 def _shared_files(job: Job) -> list[str]:
@@ -71,14 +84,16 @@ def _shared_files(job: Job) -> list[str]:
 
 
 def _after_selection(job: Job, signal: str) -> Outcome:
-    own, background = samples_of(job.config, signal), job.config.samples("background")
+    own, background = job.config.samples_of(signal), job.config.samples("background")
     for role, samples in ("signal", own), ("background", background):
         if selected_yield(job, samples) <= 0:
             return {"failed": f"the cuts leave no {role}"}
     if problem := unmet_yield(job, own + background):
         return {"failed": problem}
+    if job.config.declares_likelihood:
+        return {}  # the step that counts the regions gives it
     error = math.hypot(
         *(job.records[f"select:{name}"]["cutflow"][-1]["error"] for name in background)
     )
     count = Count(selected_yield(job, own), selected_yield(job, background), error)
-    return counted(count, job.config.settings.statistics.background_uncertainty)
+    return attempt(lambda: counted(count, job.config.settings.statistics.background_uncertainty))

@@ -1,59 +1,61 @@
 """`scan`: the sequential cut scan, for each signal."""
 
+from dataclasses import asdict
 from functools import partial
+from pathlib import Path
+from typing import Any
 
-from hepsift.analysis.stages.events import (
-    EventFiles,
+from hepsift.analysis.stages.events import Store
+from hepsift.analysis.stages.job import Job
+from hepsift.analysis.stages.outcomes import Outcome
+from hepsift.analysis.stages.requirements import (
     require_signal_and_background,
     signals_with_events,
     stored_in_all,
 )
-from hepsift.analysis.stages.job import Job
-from hepsift.analysis.stages.outcomes import Outcome, counted
-from hepsift.analysis.statistics.counting import tune_cuts
+from hepsift.analysis.stages.search import Search
+from hepsift.analysis.statistics.counting import TunedCuts
 from hepsift.config.analysis import Config
-from hepsift.config.schema import Schema
-from hepsift.errors import HepsiftError
+from hepsift.errors import HepsiftError, NoResult
 from hepsift.selections.program import kinematic_variables
-from hepsift.workers import Task
 
 
 def declared_variables(config: Config) -> list[str]:
     return [*(config.settings.features or []), *(config.settings.scan.variables or [])]
 
 
+def scanned_cuts(job: Job, signal: str) -> TunedCuts | None:
+    stored = (job.records.current("scan") or {"cuts": {}})["cuts"].get(signal)
+    return stored and TunedCuts.from_json(stored)
+
+
 def run_scan(job: Job) -> None:
     config = job.config
     if job.records.current("scan") is not None:
         return
-    simulation = config.simulated_samples()
-    require_signal_and_background(job, "the cut scan", simulation)
+    require_signal_and_background(job, "the cut scan", config.simulated_samples())
     if not declared_variables(config):
         raise HepsiftError("the cut scan needs `features` or `scan.variables`")
     wanted = [*declared_variables(config), *kinematic_variables(config)]
-    variables = stored_in_all(job, simulation, wanted)
-
-    tasks = {}
-    for signal in signals_with_events(job):
-        files = EventFiles.against_background(job, signal)
-        tasks[signal] = Task(
-            f"the cut scan for '{signal}'", partial(_scan, files, variables, config.settings)
-        )
-    outcomes = job.run("scan cuts", list(tasks.values()))
-    by_signal = {
-        signal: {"cut_scan": outcome} for signal, outcome in zip(tasks, outcomes, strict=True)
-    }
-    job.records.save("scan", {"outcomes": by_signal})
-
-
-def _scan(files: EventFiles, variables: list[str], settings: Schema) -> Outcome:
-    events = files.load()
-    cuts, count = tune_cuts(
-        {name: events[name] for name in variables},
-        events.weights,
-        events.is_signal,
-        events.folds,
-        settings.statistics.least_background_events,
-        settings.scan.least_gain,
+    # The full likelihood also applies the cuts to data and to alternative samples.
+    cut = (
+        list(config.settings.samples) if config.declares_likelihood else config.simulated_samples()
     )
-    return counted(count, settings.statistics.background_uncertainty, cuts)
+    variables = stored_in_all(job, cut, wanted)
+    calls = {s: partial(_scan, job.store, s, variables) for s in signals_with_events(job)}
+    results = job.run_each("scan cuts", calls)
+    content = {
+        "outcomes": {signal: {"cut_scan": outcome} for signal, (outcome, _, _) in results.items()},
+        "cuts": {signal: cuts for signal, (_, cuts, _) in results.items()},
+    }
+    job.records.save("scan", content, [path for *_, paths in results.values() for path in paths])
+
+
+def _scan(store: Store, signal: str, variables: list[str]) -> tuple[Outcome, Any, list[Path]]:
+    search = Search(store, signal)
+    try:
+        values = {name: search.events[name] for name in variables}
+    except NoResult as error:
+        return {"failed": str(error)}, None, []
+    cuts = search.tuned(values, store.config.settings.scan.least_gain)
+    return search.count("cut_scan", cuts), asdict(cuts), search.files

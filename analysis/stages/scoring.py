@@ -1,70 +1,137 @@
-"""`apply`: scores every selected event inside an RDataFrame loop."""
+"""`apply`: scores every selected event, in every variation, inside an RDataFrame loop."""
 
-from functools import partial
-from pathlib import Path
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
 
-from hepsift.analysis.stages.job import Job, training_samples
-from hepsift.config.analysis import column_name
+from hepsift.analysis.stages.events import RELEASED, VARIED, Events, Store
+from hepsift.analysis.stages.job import Job
+from hepsift.analysis.stages.selection import event_columns
+from hepsift.analysis.stages.training import training_events
+from hepsift.config.analysis import Config, column_name
 from hepsift.errors import HepsiftError
 from hepsift.models.conversion import require_agreement
-from hepsift.models.model import load_model
+from hepsift.models.model import Model, load_model
+from hepsift.selections.inputs import SampleFiles
+from hepsift.selections.loop import Selected, entry_ranges, select_range
+from hepsift.selections.program import build_program
 from hepsift.trees import EVENT_TREE, write_events
 from hepsift.workers import Task, report_progress
 
 
 def run_scoring(job: Job) -> None:
-    config = job.config
+    config, store = job.config, job.store
     if job.records.current("apply") is not None:
         return
-    samples = config.visible_samples()
-    models = {name: job.model_folder(name) for name in config.settings.models}
+    samples = [name for name in config.samples_with_files() if not config.is_blind(name)]
+    files = [(name, "") for name in samples]
+    files += [(name, VARIED) for name in samples if store.selections[name]["variations"]]
+    files += [(name, RELEASED) for name in samples if store.releases(name)]
     tasks = [
-        Task(
-            "applying the models",
-            partial(_score, models, {n: (job.events_path(n), job.scores_path(n)) for n in share}),
-        )
-        for share in job.workers.shares(samples)
+        Task("applying the models", partial(_score, store, share))
+        for share in job.workers.shares(files)
     ]
-    scores = {
-        name: columns for result in job.run("apply", tasks) for name, columns in result.items()
-    }
+    job.run("apply", tasks)
+    checks = [
+        Task("checking the scores", partial(_difference, store, m)) for m in config.settings.models
+    ]
+    differences = dict(zip(config.settings.models, job.workers.run(checks), strict=True))
+    written = [store.scores_path(*file) for file in files]
+    written += [store.events_path(*file) for file in files if file[1] == RELEASED]
+    job.records.save("apply", {"inline_difference": differences}, written)
 
-    differences = {}
-    for model in models:
-        inline = np.concatenate(
-            [scores[name][model] for name in sorted(training_samples(config, model))]
+
+def _wanted_scores(config: Config, sample: str) -> dict[str, tuple[str, dict[str, float]]]:
+    """By name: the model, and the values of its parameters."""
+    is_signal, wanted = config.settings.samples[sample].role == "signal", {}
+    replaced = [
+        n
+        for s in config.sources()
+        for n, sides in s.settings.replace.items()
+        if sample in (sides.up, sides.down)
+    ]
+    own = set(map(config.process_of, [sample, *replaced]))
+    for model, settings in config.settings.models.items():
+        for signal in dict.fromkeys([*config.applies_to(model), *config.trained_on(model)]):
+            if not (settings.parameters and is_signal) or signal in own:
+                values = {
+                    name: config.parameters_of(signal)[name] for name in settings.parameters or []
+                }
+                wanted[config.score_name(model, signal)] = model, values
+    return wanted
+
+
+def _score(store: Store, files: list[tuple[str, str]]) -> None:
+    load = cache(lambda model: load_model(store.model_folder(model)))
+    for done, (sample, suffix) in enumerate(files):
+        report_progress(done / len(files))
+        wanted = {
+            name: (load(model), values)
+            for name, (model, values) in _wanted_scores(store.config, sample).items()
+        }
+        if suffix == RELEASED:
+            events, scores = _release(store, sample, wanted)
+        else:
+            events, scores = store.stored(sample, suffix), _inline(store, sample, suffix, wanted)
+        columns = {"event": events.keys, "weight": events.weights}
+        write_events(
+            store.scores_path(sample, suffix),
+            columns | {column_name(n): s for n, s in scores.items()},
         )
-        with np.load(job.library_scores_path(model)) as library:
-            differences[model] = require_agreement(inline, library["held_out"], f"model '{model}'")
-    job.records.save("apply", {"inline_difference": differences}, map(job.scores_path, samples))
 
 
-def _score(
-    folders: dict[str, Path], paths: dict[str, tuple[Path, Path]]
-) -> dict[str, dict[str, np.ndarray]]:
+def _inline(
+    store: Store, sample: str, suffix: str, wanted: dict[str, tuple[Model, dict[str, float]]]
+) -> dict[str, np.ndarray]:
     import ROOT
 
-    models = {name: load_model(folder) for name, folder in folders.items()}
-    scores = {}
-    for done, (sample, (source, target)) in enumerate(paths.items()):
-        report_progress(done / len(paths))
-        with ROOT.TFile(str(source)) as file:
-            frame = ROOT.RDataFrame(file[EVENT_TREE])
-            for index, model in enumerate(models.values()):
-                frame = model.define(frame, f"hepsift_score{index}", event="event")
-            defined = {name: f"hepsift_score{index}" for index, name in enumerate(models)}
-            try:
-                arrays = frame.AsNumpy(["event", "weight", *defined.values()])
-            except ROOT.std.runtime_error as error:
-                raise HepsiftError(f"cannot score '{sample}': {error.what()}") from None
-        scores[sample] = {name: np.array(arrays[column], float) for name, column in defined.items()}
-        columns = {
-            "event": np.array(arrays["event"], np.uint64),
-            "weight": np.array(arrays["weight"], float),
-        }
-        write_events(
-            target, columns | {column_name(name): values for name, values in scores[sample].items()}
-        )
-    return scores
+    defined = {name: f"hepsift_score{index}" for index, name in enumerate(wanted)}
+    with ROOT.TFile(str(store.events_path(sample, suffix))) as file:
+        frame: Any = ROOT.RDataFrame(file[EVENT_TREE])
+        for name, (model, values) in wanted.items():
+            frame = model.define(frame, defined[name], event="event", parameters=values)
+        try:
+            arrays = frame.AsNumpy(list(defined.values()))
+        except ROOT.std.runtime_error as error:
+            raise HepsiftError(f"cannot score '{sample}': {error.what()}") from None
+    return {name: np.array(arrays[column], float) for name, column in defined.items()}
+
+
+def _release(
+    store: Store, sample: str, wanted: dict[str, tuple[Model, dict[str, float]]]
+) -> tuple[Events, dict[str, np.ndarray]]:
+    """Reads the data that `select` held back, and keeps what scores outside the signal regions.
+
+    The others exist only in this worker's memory.
+    """
+    files = SampleFiles.open(store.config, sample)
+    built = build_program(store.config, files, held_back=True)
+    parts = [
+        select_range(built, file, *span) for file in files.files for span in entry_ranges(file)
+    ]
+    columns = event_columns(Selected.merge(parts).nominal, built.variables, 1.0)
+    scores = {
+        name: model.predict(columns, event=columns["event"], parameters=values)
+        for name, (model, values) in wanted.items()
+    }
+    events = Events(columns.__getitem__).with_scores(scores)
+    visible = ~store.in_signal_region(events)
+    write_events(store.events_path(sample, RELEASED), {n: c[visible] for n, c in columns.items()})
+    return events.where(visible), {name: values[visible] for name, values in scores.items()}
+
+
+def _difference(store: Store, model: str) -> float:
+    config, (events, signals) = store.config, training_events(store, model)
+    inline = np.zeros(len(events))
+    for index, signal in enumerate(config.trained_on(model)):
+        for role in "signal", "background":
+            samples = config.samples_of(signal) if role == "signal" else config.samples(role)
+            samples = [name for name in samples if name in config.training_samples(model)]
+            scores = store.searched(samples, by_scores=False).score(
+                config.score_name(model, signal)
+            )
+            own = store.among(events, samples)
+            inline[own & (signals == index)] = scores[signals[own] == index]
+    with np.load(store.library_scores_path(model)) as library:
+        return require_agreement(inline, library["held_out"], f"model '{model}'")

@@ -1,5 +1,6 @@
 """`train`: selected events to models/, one model per fold."""
 
+import re
 import shutil
 from dataclasses import dataclass, replace
 from functools import partial
@@ -7,22 +8,26 @@ from pathlib import Path
 
 import numpy as np
 
-from hepsift.analysis.stages.events import EventFiles, require_signal_and_background, samples_of
-from hepsift.analysis.stages.job import Job, training_samples
+from hepsift.analysis.stages.events import Events, Store
+from hepsift.analysis.stages.job import Job
+from hepsift.analysis.stages.requirements import require_signal_and_background
 from hepsift.config.analysis import Config, column_name
-from hepsift.config.schema import Network, Trees
+from hepsift.config.models import Network, Trees
 from hepsift.errors import HepsiftError
 from hepsift.folds import fold_of
 from hepsift.models.conversion import inline_folder
 from hepsift.models.description import Description, with_missing_flags
 from hepsift.models.roc import area_under_curve
-from hepsift.models.training import Fold, Trained, balanced_weights, train_fold
+from hepsift.models.training import Fold, balanced_weights
+from hepsift.models.tuning import Trained, library_of, train_resumably
 from hepsift.progress import showing
-from hepsift.storage import replacing, scratch_folder
+from hepsift.storage import file_name, replacing, scratch_folder
 from hepsift.workers import Task, Workers
 
 # One event in five of the training folds decides when to stop.
-_STOPPING_PARTS, _STOPPING_SALT = 5, 1
+_STOPPING_PARTS = 5
+_STOPPING_SALT, _LOTTERY_SALT, _PARAMETER_SALT = 1, 2, 3
+_TICKETS = 2**30
 # Roughly how much longer a network trains than trees do, for the progress display.
 _NETWORK_COST = 6
 
@@ -41,20 +46,19 @@ def run_training(job: Job) -> None:
         raise HepsiftError("the config has no `models` to train")
     loads = {}
     for model in job.records.pending("train", config.settings.models):
-        samples = training_samples(config, model)
-        require_signal_and_background(job, f"training '{model}'", samples)
-        load = partial(_training_set, config, model, EventFiles.of(job, samples))
+        require_signal_and_background(job, f"training '{model}'", config.training_samples(model))
+        load = partial(_training_set, job.store, model)
         loads[model] = Task(f"loading events for '{model}'", load)
     if not loads:
         return
     sets = dict(zip(loads, job.workers.run(list(loads.values())), strict=True))
 
+    trained = _train(job, sets)
     with scratch_folder(job.folder) as scratch:
         descriptions = {
-            model: _describe(config, model, sets[model], scratch / str(index))
+            model: _describe(config, model, sets[model], trained[model], scratch / str(index))
             for index, model in enumerate(sets)
         }
-        trained = _train(job, sets, descriptions)
         conversions = [
             Task(f"converting '{m}'", partial(inline_folder, d)) for m, d in descriptions.items()
         ]
@@ -64,13 +68,45 @@ def run_training(job: Job) -> None:
             _store(job, model, descriptions[model], inline, sets[model], trained[model])
 
 
-def _training_set(config: Config, model: str, files: EventFiles) -> _TrainingSet:
-    settings, events, names = config.settings.models[model], files.load(), config.features_of(model)
+def training_events(store: Store, model: str) -> tuple[Events, np.ndarray]:
+    """The events, and for each the index of its signal among those that the model trains on.
+
+    A background event draws one, with the signals' shares of the training weight. So a
+    parametrised model learns nothing from the parameters alone.
+    """
+    config = store.config
+    events, signals = (
+        store.searched(config.training_samples(model), by_scores=False),
+        config.trained_on(model),
+    )
+    shares, own = np.zeros(len(signals)), np.zeros(len(events), int)
+    for samples, share in config.training_mixture(model).items():
+        index, members = signals.index(config.process_of(samples[0])), store.among(events, samples)
+        shares[index] += share * (events.weights[members] > 0).any()
+        own[members] = index
+    tickets = fold_of(events.keys, _TICKETS, _PARAMETER_SALT) / _TICKETS
+    drawn = np.searchsorted(shares.cumsum()[:-1], tickets * shares.sum(), side="right")
+    return events, np.where(events.is_signal, own, drawn)
+
+
+def _training_set(store: Store, model: str) -> _TrainingSet:
+    config, (events, signals) = store.config, training_events(store, model)
+    settings, names = config.settings.models[model], config.features_of(model)
+    points = [config.parameters_of(signal) for signal in config.trained_on(model)]
+    parameters = [
+        np.array([point[name] for point in points])[signals] for name in settings.parameters or []
+    ]
     with np.errstate(over="ignore"):
-        inputs = np.column_stack([events[name] for name in names]).astype(np.float32)
-    for name, values in zip(names, inputs.T, strict=True):
+        inputs = np.column_stack([*(events[name] for name in names), *parameters]).astype(
+            np.float32
+        )
+    for name, values in zip(names, inputs.T, strict=False):
         if np.isinf(values).any():
-            sample = events.samples[events.sample_index[np.isinf(values).argmax()]]
+            sample = next(
+                s
+                for s in config.training_samples(model)
+                if np.isinf(values[store.among(events, [s])]).any()
+            )
             raise HepsiftError(
                 f"feature '{name}' is infinite in '{sample}', so '{model}' cannot use it"
             )
@@ -84,53 +120,66 @@ def _training_set(config: Config, model: str, files: EventFiles) -> _TrainingSet
         flagged = tuple(np.flatnonzero(np.isnan(inputs).any(axis=0)).tolist())
         inputs = with_missing_flags(inputs, flagged)
 
-    groups = np.zeros(len(inputs), int)
-    for group, process in enumerate(sorted(config.processes("signal")), 1):
-        groups[events.among(samples_of(config, process))] = group
-    weights = balanced_weights(events.weights, groups, settings.negative_weights)
-    decides_stop = fold_of(events.columns["event"], _STOPPING_PARTS, _STOPPING_SALT) == 0
-    folds = []
-    for index in range(files.folds):
-        usable = (events.folds != index) & (weights > 0)
-        seed = (config.settings.seed * files.folds + index) % 2**31
+    groups, mixture = np.zeros(len(inputs), int), config.training_mixture(model)
+    for group, samples in enumerate(mixture, 1):
+        groups[store.among(events, samples)] = group
+    if not (events.weights[groups > 0] > 0).any() or (groups > 0).all():
+        raise HepsiftError(f"cannot train '{model}': the signal regions lack signal or background")
+    weights = balanced_weights(
+        events.weights, groups, list(mixture.values()), settings.negative_weights
+    )
+    decides_stop = fold_of(events.keys, _STOPPING_PARTS, _STOPPING_SALT) == 0
+    lottery = fold_of(events.keys, _TICKETS, _LOTTERY_SALT)
+    folds, fold_of_event, count = [], store.folds(events), config.settings.statistics.folds
+    for index in range(count):
+        usable = (fold_of_event != index) & (weights > 0)
         fold = Fold(
             inputs,
             events.is_signal.astype(np.float32),
             weights,
             usable & ~decides_stop,
             usable & decides_stop,
-            seed,
+            lottery,
+            (config.settings.seed * count + index) % 2**31,
         )
         try:
             fold.require_both_classes()
         except HepsiftError as error:
             raise HepsiftError(f"cannot train '{model}': {error}") from None
         folds.append(fold)
-    return _TrainingSet(folds, events.folds, events.weights, flagged)
+    return _TrainingSet(folds, fold_of_event, events.weights, flagged)
 
 
-def _describe(config: Config, model: str, events: _TrainingSet, folder: Path) -> Description:
+def _describe(
+    config: Config, model: str, events: _TrainingSet, trained: list[Trained], folder: Path
+) -> Description:
     settings = config.settings.models[model]
     folder.mkdir()
+    bare = Description.in_folds(folder, library_of(settings), len(events.folds))
+    for fold, path in zip(trained, bare.files, strict=True):
+        shutil.copy(fold.path, path)
     return replace(
-        Description.in_folds(folder, settings.kind, len(events.folds)),
+        bare,
         engine=settings.engine if isinstance(settings, Trees) else "hepsift",
-        features=[column_name(name) for name in config.features_of(model)],
+        features=[*map(column_name, config.features_of(model)), *(settings.parameters or [])],
         flagged=events.flagged,
     )
 
 
-def _train(
-    job: Job, sets: dict[str, _TrainingSet], descriptions: dict[str, Description]
-) -> dict[str, list[Trained]]:
+def _checkpoints(job: Job, model: str) -> Path:
+    return job.records.private / "fits" / file_name(model)
+
+
+def _train(job: Job, sets: dict[str, _TrainingSet]) -> dict[str, list[Trained]]:
+    models = job.config.settings.models
     tasks = [
         Task(
             f"training '{model}'",
-            partial(train_fold, job.config.settings.models[model], fold, path),
-            size=_NETWORK_COST if descriptions[model].kind == "dnn" else 1,
+            partial(train_resumably, models[model], fold, _checkpoints(job, model)),
+            size=_NETWORK_COST if isinstance(models[model], Network) else 1,
         )
         for model in sets
-        for fold, path in zip(sets[model].folds, descriptions[model].files, strict=True)
+        for fold in sets[model].folds
     ]
     # Workers of their own, because TensorFlow can crash beside ROOT.
     with Workers(job.workers.cores) as workers, showing(f"train {', '.join(sets)}") as progress:
@@ -158,7 +207,7 @@ def _store(
     shutil.copytree(inline, made / "inline")
     files = []
     for source in sorted(path for path in made.rglob("*") if path.is_file()):
-        files.append(job.model_folder(model) / source.relative_to(made))
+        files.append(job.store.model_folder(model) / source.relative_to(made))
         files[-1].parent.mkdir(parents=True, exist_ok=True)
         source.replace(files[-1])
 
@@ -166,7 +215,7 @@ def _store(
     next_fold = (events.fold_of_event + 1) % len(trained)
     fitted = np.stack([fold.fitting for fold in events.folds])[next_fold, rows]
     held_out, trained_on = scores[events.fold_of_event, rows], scores[next_fold, rows]
-    with replacing(job.library_scores_path(model)) as path:
+    with replacing(job.store.library_scores_path(model)) as path:
         np.savez(path, held_out=held_out, trained_on=np.where(fitted, trained_on, np.nan))
 
     is_signal, config = events.folds[0].labels > 0, job.config
@@ -177,12 +226,14 @@ def _store(
             trained_on[fitted], is_signal[fitted], events.yields[fitted]
         ),
         "features": config.features_of(model),
-        "trained_on": config.settings.models[model].signal or config.processes("signal"),
+        "trained_on": config.trained_on(model),
         "rounds": [fold.rounds for fold in trained],
         "settings": config.settings.models[model].model_dump(
             exclude={"kind", "features", "signal"}
         ),
     }
+    if trained[0].trials:
+        summary["tuning"] = [fold.trials for fold in trained]
     notes = []
     if negative := np.count_nonzero(events.yields < 0):
         policy = config.settings.models[model].negative_weights
@@ -193,5 +244,9 @@ def _store(
     job.records.save(
         f"train:{model}",
         {"model": summary, "notes": notes},
-        [*files, job.library_scores_path(model)],
+        [*files, job.store.library_scores_path(model)],
     )
+    kept = {path for fold in trained for path in fold.kept}
+    for path in _checkpoints(job, model).iterdir():
+        if path not in kept and re.fullmatch(r"[0-9a-f]{24}\.\w+", path.name):
+            path.unlink()

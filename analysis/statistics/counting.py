@@ -1,16 +1,17 @@
 """Counting experiments, with cuts judged on events that they were not tuned on."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from hepsift.analysis.statistics.channels import FEW_EVENTS
 from hepsift.counting import effective_count, significance
 from hepsift.errors import NoResult
 from hepsift.selections.scan import Cut, CutScanner
 from hepsift.workers import report_progress
-
-_LEAST_EFFECTIVE_EVENTS = 5
 
 
 @dataclass(frozen=True)
@@ -32,10 +33,10 @@ class Count:
     def significances(self, background_uncertainty: float) -> tuple[float, float]:
         """With the background's uncertainty, and with the background known exactly."""
         events = effective_count(self.background, self.background_error**2)
-        if events < _LEAST_EFFECTIVE_EVENTS * (1 - 1e-9):
+        if events < FEW_EVENTS * (1 - 1e-9):
             raise NoResult(
                 f"the background rests on {events:.1f} effective simulated events, "
-                f"fewer than {_LEAST_EFFECTIVE_EVENTS}"
+                f"fewer than {FEW_EVENTS}"
             )
         error = math.hypot(self.background_error, background_uncertainty * self.background)
         return significance(self.signal, self.background, error), significance(
@@ -43,23 +44,40 @@ class Count:
         )
 
 
+@dataclass(frozen=True)
+class TunedCuts:
+    overall: list[Cut]
+    """Tuned on all events, to be quoted."""
+    by_fold: list[list[Cut]]
+    """Each tuned on the other folds, to be counted with."""
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "TunedCuts":
+        overall, *by_fold = (
+            [Cut(**c) for c in cuts] for cuts in (stored["overall"], *stored["by_fold"])
+        )
+        return cls(overall, by_fold)
+
+    def passing(self, values_of: Callable[[str], np.ndarray], folds: np.ndarray) -> np.ndarray:
+        passing = np.ones(len(folds), bool)
+        for fold, cuts in enumerate(self.by_fold):
+            for cut in cuts:
+                passing &= (folds != fold) | cut.passes(values_of(cut.variable))
+        return passing
+
+
 def tune_cuts(
     variables: dict[str, np.ndarray],
     weights: np.ndarray,
     is_signal: np.ndarray,
     folds: np.ndarray,
+    fold_count: int,
     least_background_events: float,
     least_gain: float = 0,
     operators: tuple[str, ...] = (">=", "<="),
-) -> tuple[list[Cut], Count]:
-    """The cuts tuned on all events, and the yields of each fold under cuts tuned on the others."""
-    scanner = CutScanner(variables, weights, is_signal, least_background_events)
-    passing = np.zeros(len(weights), bool)
-    labels = np.unique(folds)
-    for done, fold in enumerate(labels):
-        report_progress(done / (len(labels) + 1))
-        passing |= (folds == fold) & scanner.passing(
-            scanner.scan(folds != fold, least_gain, operators)
-        )
-    cuts = scanner.scan(np.ones(len(weights), bool), least_gain, operators)
-    return cuts, Count.of(weights[passing], is_signal[passing])
+) -> TunedCuts:
+    scanner, found = CutScanner(variables, weights, is_signal, least_background_events), []
+    for left_out in range(fold_count + 1):
+        report_progress(left_out / (fold_count + 1))
+        found.append(scanner.scan(folds != left_out, least_gain, operators))
+    return TunedCuts(found[-1], found[:-1])

@@ -3,17 +3,19 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
+from hepsift.analysis.statistics.minimisation import (
+    MINUIT_TOLERANCE,
+    crossing,
+    finite_minimum,
+    migrad,
+    sigmas_of,
+)
 from hepsift.analysis.statistics.workspace import PARAMETER_OF_INTEREST, TemplateWorkspace
-from hepsift.errors import HepsiftError, NoResult
-
-_MINUIT_TOLERANCE = 0.01
-_MOST_STEPS = 60
-_CROSSING_TOLERANCE = 2e-3
+from hepsift.errors import NoResult
 
 
 class ProfileFit:
@@ -70,10 +72,12 @@ class ProfileFit:
         return max(0.0, 2 * (self._minimise(self._best, fixed_at=value)[0] - self._least_nll))
 
     def interval(self, level: float = 0.95) -> tuple[float, float]:
-        if not 0 < level < 1:
-            raise HepsiftError(f"a confidence level lies between 0 and 1, not at {level}")
-        sigmas = NormalDist().inv_cdf((1 + level) / 2)
-        return self._crossing(sigmas, 0.0), self._crossing(sigmas, self._largest)
+        sigmas = sigmas_of(level)
+        low, high = (
+            crossing(lambda x: math.sqrt(self.q(x)), self.value, end, sigmas, sigmas * self._error)
+            for end in (0.0, self._largest)
+        )
+        return low, float(round(high)) if high == self._largest else high
 
     def expected_counts(self, part: str, *, background_only: bool = False) -> np.ndarray:
         """The fitted number of "signal" or "background" events in each cell."""
@@ -114,7 +118,7 @@ class ProfileFit:
         at_limit = min((fit for _, fit in limits), key=lambda fit: fit[0])
         if 0 <= best[name] <= self._largest and least < at_limit[0]:
             return least, best
-        if abs(least - at_limit[0]) > _MINUIT_TOLERANCE:
+        if abs(least - at_limit[0]) > MINUIT_TOLERANCE:
             raise NoResult("the likelihood has no clear maximum")
         return at_limit
 
@@ -131,27 +135,6 @@ class ProfileFit:
         error = 1 / math.sqrt(max(events * (slopes @ difference), 1))
         scale = 1 if self._model == "shape" else events / templates.signal.total
         return float(alpha * scale), float(max(error, 1 / events) * scale)
-
-    def _crossing(self, sigmas: float, limit: float) -> float:
-        """Where sqrt(q) reaches `sigmas`, towards `limit`. That root is nearly linear."""
-        room, direction = abs(limit - self.value), math.copysign(1, limit - self.value)
-        inside, outside, step = (0.0, 0.0), None, sigmas * self._error
-        for _ in range(_MOST_STEPS):
-            step = min(step, room)
-            root = math.sqrt(self.q(limit if step == room else self.value + direction * step))
-            if step == room and root <= sigmas:
-                return float(round(limit))
-            if abs(root - sigmas) < _CROSSING_TOLERANCE:
-                return self.value + direction * step
-            if root < sigmas:
-                inside = step, root
-            else:
-                outside = step, root
-            if outside:
-                step = float(np.interp(sigmas, [inside[1], outside[1]], [inside[0], outside[0]]))
-            else:
-                step *= min(sigmas / max(root, 1e-9), 10)
-        raise NoResult("the end of the likelihood interval was not found")
 
     @contextmanager
     def _parameters_at(
@@ -174,8 +157,6 @@ class ProfileFit:
     def _minimise(
         self, start: dict[str, float], fixed_at: float | None = None
     ) -> tuple[float, dict[str, float]]:
-        import ROOT
-
         name, fixed = self._parameter.GetName(), tuple(self._fixed)
         if fixed_at is not None:
             start, fixed = start | {name: fixed_at}, (*fixed, name)
@@ -184,19 +165,8 @@ class ProfileFit:
             if self._model == "shape":
                 self._built.workspace["n_total"].setError(math.sqrt(self.counts.sum()))
             if not all(variable.isConstant() for variable in self._variables):
-                minimiser = ROOT.RooMinimizer(self._nll)
-                minimiser.setPrintLevel(-1)
-                minimiser.setPrintEvalErrors(-1)
-                minimiser.setEps(_MINUIT_TOLERANCE)
-                for strategy in 0, 1, 2:
-                    minimiser.setStrategy(strategy)
-                    if minimiser.minimize("Minuit2", "Migrad") in (0, 1):
-                        break
-                else:
-                    raise NoResult("the fit did not converge")
-            least = self._nll.getVal()
-            if not math.isfinite(least):
-                raise NoResult("the likelihood is not finite at the end of the fit")
+                migrad(self._nll)
+            least = finite_minimum(self._nll)
             return least, {variable.GetName(): variable.getVal() for variable in self._variables}
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from statistics import NormalDist
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from hepsift.analysis.statistics.fit import ProfileFit
 from hepsift.analysis.statistics.templates import build_templates, finite_values
 from hepsift.analysis.statistics.workspace import build_workspace
+from hepsift.config.schema import Estimator
 from hepsift.errors import HepsiftError
 
 
@@ -44,9 +45,17 @@ class Mixture:
         background_scores: ArrayLike,
         signal_weights: ArrayLike | None = None,
         background_weights: ArrayLike | None = None,
+        *,
+        estimator: Estimator = "rank",
     ) -> None:
+        if estimator not in get_args(Estimator):
+            raise HepsiftError(f"the estimator is one of {get_args(Estimator)}, not {estimator!r}")
         self._templates = build_templates(
-            signal_scores, background_scores, signal_weights, background_weights
+            signal_scores,
+            background_scores,
+            signal_weights,
+            background_weights,
+            estimator=estimator,
         )
         self._built = build_workspace(self._templates, "mixture")
         self._unsaved_scores: np.ndarray | None = None

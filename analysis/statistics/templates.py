@@ -9,11 +9,12 @@ weights, which removes the smoothing's bias, and carries that sum's statistical 
 the simulation does not pin down the shape within a block, both templates get the same shape there.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hepsift.analysis.statistics.estimators import cell_shares
 from hepsift.counting import effective_count
 from hepsift.errors import HepsiftError, NoResult
 
@@ -70,9 +71,13 @@ class Templates:
             self.signal.total * self.signal.shares + self.background.total * self.background.shares
         )
 
-    def count(self, values: np.ndarray) -> np.ndarray:
+    @property
+    def block_edges(self) -> np.ndarray:
+        return self.edges[np.searchsorted(self.blocks, np.arange(self.blocks[-1] + 2))]
+
+    def count(self, values: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
         """Events per cell. Those beyond the simulated range count in the outermost cells."""
-        return np.bincount(_cell_of(self.edges, values), minlength=len(self.blocks)).astype(float)
+        return np.bincount(bin_of(self.edges, values), weights, len(self.blocks)).astype(float)
 
 
 def finite_values(values: ArrayLike, name: str) -> np.ndarray:
@@ -94,6 +99,7 @@ def build_templates(
     signal_weights: ArrayLike | None = None,
     background_weights: ArrayLike | None = None,
     least_background_events: float = LEAST_BACKGROUND_EVENTS,
+    estimator: str = "rank",
 ) -> Templates:
     classes = [
         _weighted(signal_values, signal_weights, "signal"),
@@ -112,12 +118,18 @@ def build_templates(
         if not _shape_is_known(densities[:, cells], mixture[cells], background[:, cells]):
             densities[:, cells] = 1
     smooth, totals = densities * mixture, [float(weights.sum()) for _, weights in classes]
-    return Templates(
-        edges,
-        blocks,
-        _template(signal, smooth[0], blocks, totals[0]),
-        _template(background, smooth[1], blocks, totals[1]),
-    )
+    made = [
+        _template(*parts, blocks, total)
+        for parts, total in zip(zip((signal, background), smooth, strict=True), totals, strict=True)
+    ]
+    for index, events in enumerate(classes if estimator != "rank" else []):
+        shares = cell_shares(estimator, edges, *events)
+        # Where no event was simulated, the estimate is known no better than from one event.
+        known = made[index].block_events.clip(min=1)
+        made[index] = replace(
+            made[index], shares=shares, block_shares=np.bincount(blocks, shares), block_events=known
+        )
+    return Templates(edges, blocks, *made)
 
 
 def _weighted(
@@ -132,7 +144,8 @@ def _weighted(
     return values[weights != 0], weights[weights != 0]
 
 
-def _cell_of(edges: np.ndarray, values: np.ndarray) -> np.ndarray:
+def bin_of(edges: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The outermost bins also hold what lies beyond them."""
     return np.searchsorted(edges[1:-1], values, side="right")
 
 
@@ -165,7 +178,7 @@ def _cell_edges(classes: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
 
 def _cell_sums(edges: np.ndarray, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Σw, Σw² and Σ|w| per cell, with the weights scaled to sum to 1."""
-    cells, weights = _cell_of(edges, values), weights / weights.sum()
+    cells, weights = bin_of(edges, values), weights / weights.sum()
     terms = weights, weights**2, np.abs(weights)
     return np.stack([np.bincount(cells, term, len(edges) - 1) for term in terms])
 

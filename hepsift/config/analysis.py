@@ -1,24 +1,24 @@
-"""A validated analysis config, with the checks and defaults that span its sections."""
+"""A validated analysis config, with the defaults and lookups that span its sections."""
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from importlib.resources import files as package_files
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
+from hepsift.config.checks import check_config
 from hepsift.config.document import Document, Keys
+from hepsift.config.features import symmetric_features
+from hepsift.config.likelihood import Binning, Fit, Region
 from hepsift.config.schema import Input, Schema
+from hepsift.config.values import Located
+from hepsift.config.variations import Source
 from hepsift.errors import suggest
 from hepsift.storage import digest
 
-
-class Located(NamedTuple):
-    """An expression, and the keys that lead to it in the config."""
-
-    text: str
-    keys: Keys
+_MOST_SHOWN_SIGNALS = 4
 
 
 def column_name(expression: str) -> str:
@@ -48,9 +48,7 @@ class Config:
                 update={"input": settings.input.model_copy(update=given)}
             )
         config = cls(document, settings)
-        config._check_samples()
-        config._check_objects()
-        config._check_models()
+        check_config(config)
         return config
 
     def input_of(self, sample: str) -> Input:
@@ -73,31 +71,139 @@ class Config:
         return self.settings.samples[sample].process or sample
 
     def samples(self, role: str) -> list[str]:
-        return [name for name, sample in self.settings.samples.items() if sample.role == role]
+        """Without those that only stand in for another under a systematic."""
+        alternatives = self.alternatives()
+        return [
+            name
+            for name, sample in self.settings.samples.items()
+            if sample.role == role and name not in alternatives
+        ]
+
+    def alternatives(self) -> set[str]:
+        replacements = (sides for s in self.sources() for sides in s.settings.replace.values())
+        return {name for sides in replacements for _, name in sides.items()}
 
     def simulated_samples(self) -> list[str]:
+        """The prediction, which includes any estimate from data."""
         return self.samples("signal") + self.samples("background")
 
-    def visible_samples(self) -> list[str]:
-        return [name for name in self.settings.samples if not self.is_blind(name)]
+    def samples_with_files(self) -> list[str]:
+        return [name for name, sample in self.settings.samples.items() if not sample.source]
+
+    def named(self, names: Iterable[str]) -> list[str]:
+        """The samples that these names of samples or processes mean."""
+        wanted, alternatives = set(names), self.alternatives()
+        return [
+            name
+            for name in self.settings.samples
+            if wanted & {name, self.process_of(name)} and name not in alternatives
+        ]
+
+    def samples_of(self, process: str) -> list[str]:
+        return [name for name in self.named([process]) if self.process_of(name) == process]
 
     def processes(self, role: str) -> list[str]:
         return list(dict.fromkeys(self.process_of(name) for name in self.samples(role)))
 
+    def parameters_of(self, process: str) -> dict[str, float]:
+        given = (self.settings.samples[name].parameters for name in self.samples_of(process))
+        return next(filter(None, given), {})
+
+    def shown_signals(self) -> list[str]:
+        return self.settings.report.signals or self.processes("signal")[:_MOST_SHOWN_SIGNALS]
+
+    @property
+    def hides_signal_regions(self) -> bool:
+        return bool(self.samples("signal")) and not self.settings.unblind
+
     def is_blind(self, sample: str) -> bool:
+        """In all its selected events. With `regions`, data is blind only in the signal regions."""
         is_data = self.settings.samples[sample].role == "data"
-        return is_data and bool(self.samples("signal")) and not self.settings.unblind
+        return is_data and self.hides_signal_regions and not self.settings.regions
+
+    def is_partly_blind(self, sample: str) -> bool:
+        is_data = self.settings.samples[sample].role == "data"
+        return is_data and self.hides_signal_regions and bool(self.settings.regions)
+
+    def regions(self, *roles: str) -> dict[str, Region]:
+        """Those with one of the `roles`, if any is given."""
+        regions = self.settings.regions or {"signal": Region(role="signal")}
+        return {name: r for name, r in regions.items() if r.role in (roles or [r.role])}
+
+    @property
+    def fit(self) -> Fit:
+        return self.settings.fit or Fit()
+
+    def binning_of(self, region: str) -> Binning:
+        own = self.regions()[region]
+        return own.fit or (self.fit if own.role == "signal" else Binning())
+
+    @property
+    def declares_likelihood(self) -> bool:
+        return bool(self.settings.fit or self.settings.regions or self.settings.systematics)
+
+    @property
+    def regions_use_scores(self) -> bool:
+        """To tell which events are in a region, or to bin a control region."""
+        binned = (self.binning_of(name).variable for name in self.regions("control"))
+        windows = any(region.scores for region in self.settings.regions.values())
+        return windows or any(variable in self.settings.models for variable in binned)
+
+    def sources(self, sample: str | None = None) -> list[Source]:
+        """The entries of all systematics, or those that act on `sample`."""
+        every = [
+            Source(name, position, entry)
+            for name, entries in self.settings.systematics.items()
+            for position, entry in enumerate(entries)
+        ]
+        return every if sample is None else [s for s in every if self._acts_on(s, sample)]
+
+    def stored_behind(self, sample: str) -> dict[str, int]:
+        """The samples with files whose events make up `sample`, and the sign of each."""
+        own = self.settings.samples[sample]
+        if not own.source:
+            return {sample: 1}
+        subtracted = dict.fromkeys(self.named(own.subtract or []), -1)
+        return dict.fromkeys(self.named([own.source]), 1) | subtracted
 
     def features_of(self, model: str) -> list[str]:
-        return self.settings.models[model].features or self.settings.features or []
+        """Without a parametrised model's parameters, which follow them."""
+        own = self.settings.models[model]
+        listed = own.features or self.settings.features or []
+        return symmetric_features(listed, self.settings.candidates) if own.symmetries else listed
+
+    def training_mixture(self, model: str) -> dict[tuple[str, ...], float]:
+        """Groups of signal samples, and their shares of the training weight."""
+        shares = self.settings.models[model].signal or dict.fromkeys(self.processes("signal"), 1)
+        return {tuple(self.samples_of(name) or [name]): shares[name] for name in sorted(shares)}
+
+    def training_samples(self, model: str) -> list[str]:
+        signal = [name for group in self.training_mixture(model) for name in group]
+        return signal + self.samples("background")
+
+    def trained_on(self, model: str) -> list[str]:
+        used = set(map(self.process_of, self.training_samples(model)))
+        return [process for process in self.processes("signal") if process in used]
+
+    def applies_to(self, model: str) -> list[str]:
+        own = self.settings.models[model]
+        return own.apply_to or [
+            process
+            for process in self.processes("signal")
+            if set(own.parameters or []) <= set(self.parameters_of(process))
+        ]
+
+    def score_name(self, model: str, signal: str) -> str:
+        return f"{model} for {signal}" if self.settings.models[model].parameters else model
 
     def variables(self) -> list[Located]:
-        """Every expression that a later stage needs for each selected event."""
-        lists: list[tuple[Keys, list[str] | None]] = [(("features",), self.settings.features)]
-        lists += [
-            (("models", name, "features"), m.features) for name, m in self.settings.models.items()
-        ]
-        lists.append((("scan", "variables"), self.settings.scan.variables))
+        """The expressions that the config lists for each selected event."""
+        settings = self.settings
+        lists: list[tuple[Keys, list[str] | None]] = [(("features",), settings.features)]
+        lists += [(("models", name, "features"), m.features) for name, m in settings.models.items()]
+        lists.append((("scan", "variables"), settings.scan.variables))
+        if settings.explain:
+            lists.append((("explain", "features"), settings.explain.features))
         found: dict[str, Located] = {}
         for keys, expressions in lists:
             for text, times in Counter(expressions or []).items():
@@ -106,6 +212,19 @@ class Config:
             for index, text in enumerate(expressions or []):
                 found.setdefault(text, Located(text, (*keys, index)))
         return list(found.values())
+
+    def require_known(self, name: str, known: Collection[str], kind: str, keys: Keys) -> None:
+        if name not in known:
+            choices = suggest(name, known) or f" There are: {', '.join(known) or 'none'}."
+            raise self.document.error(keys, f"there is no {kind} '{name}'.{choices}")
+
+    def _acts_on(self, source: Source, sample: str) -> bool:
+        entry, own = source.settings, self.settings.samples[sample]
+        if entry.replace:
+            return sample in entry.replace
+        if entry.samples:
+            return sample in self.named(entry.samples)
+        return not own.source and sample in self.simulated_samples()
 
     def _input_levels(self, sample: str) -> list[tuple[Keys, Input]]:
         own = self.settings.samples[sample]
@@ -121,57 +240,5 @@ class Config:
             for entry in package_files("hepsift.presets").iterdir()
             if entry.name.endswith(".yaml")
         }
-        self._require_known(name, presets, "preset", keys)
+        self.require_known(name, presets, "preset", keys)
         return Document.read(Path(str(presets[name]))).validate(Input).model_dump(exclude_none=True)
-
-    def _require_known(self, name: str, known: Collection[str], kind: str, keys: Keys) -> None:
-        if name not in known:
-            choices = suggest(name, known) or f" There are: {', '.join(known) or 'none'}."
-            raise self.document.error(keys, f"there is no {kind} '{name}'.{choices}")
-
-    def _check_samples(self) -> None:
-        roles: dict[str, str] = {}
-        for name, sample in self.settings.samples.items():
-            keys = ("samples", name)
-            if not self.input_of(name).files:
-                raise self.document.error(keys, "'files' is required")
-            if sample.cross_section and not self.settings.luminosity:
-                raise self.document.error(
-                    (*keys, "cross_section"), "a cross section needs `luminosity`, such as 139 /fb"
-                )
-            if roles.setdefault(self.process_of(name), sample.role) != sample.role:
-                raise self.document.error(keys, f"process '{self.process_of(name)}' has two roles")
-        if "all" in self.settings.cuts:
-            raise self.document.error(("cuts", "all"), "'all' names the cut flow's first row")
-
-    def _check_objects(self) -> None:
-        objects = self.settings.objects
-        for index, step in enumerate(self.settings.overlap_removal):
-            for key, name in ("discard", step.discard), ("keep", step.keep):
-                keys: Keys = ("overlap_removal", index, key)
-                self._require_known(name, objects, "object", keys)
-                if self.settings.parent_of(name):
-                    raise self.document.error(
-                        keys, f"'{name}' is derived, so it exists only after overlap removal"
-                    )
-            if step.discard == step.keep:
-                raise self.document.error(keys, "`discard` and `keep` must be different objects")
-        taken = set(objects)
-        for name, candidate in self.settings.candidates.items():
-            for pick, source in candidate.pick.items():
-                self._require_known(source, objects, "object", ("candidates", name, "pick", pick))
-            for new in name, *candidate.pick:
-                if new in taken:
-                    raise self.document.error(
-                        ("candidates", name), f"'{new}' already names an object, candidate or pick"
-                    )
-                taken.add(new)
-
-    def _check_models(self) -> None:
-        self.variables()
-        for name, model in self.settings.models.items():
-            if not self.features_of(name):
-                raise self.document.error(("models", name), "a model needs `features`")
-            for process in model.signal or []:
-                keys = ("models", name, "signal")
-                self._require_known(process, self.processes("signal"), "signal process", keys)

@@ -96,6 +96,10 @@ class Document:
         raise self.error(keys, problem)
 
     def _known(self, keys: Keys) -> Keys:
+        # Where a list is expected, one entry may stand without it.
+        for position in reversed(range(len(keys))):
+            if keys[position] == 0 and keys[: position + 1] not in self._lines:
+                keys = keys[:position] + keys[position + 1 :]
         while keys and keys not in self._lines:
             keys = keys[:-1]
         return keys

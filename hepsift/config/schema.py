@@ -5,10 +5,20 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from hepsift.config.document import Section
-from hepsift.config.values import Count, CrossSection, Identifier, Luminosity, OneOrMore, Seed
+from hepsift.config.likelihood import Fit, Region, Systematic
+from hepsift.config.models import Network, Trees
+from hepsift.config.values import (
+    Count,
+    CrossSection,
+    Expression,
+    Identifier,
+    Luminosity,
+    OneOrMore,
+    Positive,
+    Seed,
+)
 
-Expression = str
-Fraction = Annotated[float, Field(gt=0, le=1)]
+Estimator = Literal["rank", "gaussian", "keys"]
 
 
 def _sum_of_weights(value: Any) -> Any:
@@ -38,14 +48,27 @@ class Sample(Input):
     process: str | None = None
     select: Expression | None = None
     cross_section: CrossSection | None = None
-    normalise_to: Annotated[float, Field(gt=0)] | None = None
+    k_factor: Positive | None = None
+    normalise_to: Positive | None = None
     entries: Annotated[int, Field(ge=0)] | None = None
+    parameters: dict[Identifier, float] = {}
+    source: str | None = Field(None, alias="from")
+    subtract: OneOrMore[str] | None = None
+    regions: dict[str, str] = {}
 
     @model_validator(mode="after")
-    def _data_is_counted(self) -> Self:
-        scaled = self.cross_section or self.normalise_to or self.weight or self.input.weight
-        if self.role == "data" and scaled:
+    def _suits_its_role(self) -> Self:
+        scaled = self.cross_section or self.normalise_to or self.k_factor or self.input.weight
+        if self.role == "data" and (scaled or self.weight):
             raise ValueError("data has weight 1, so it takes no weight, cross section or yield")
+        if self.source or self.subtract or self.regions:
+            allowed = {"role", "process", "source", "subtract", "regions", "weight"}
+            if not (self.source and self.regions and self.role == "background"):
+                raise ValueError(
+                    "an estimate from data needs `from`, `regions` and `role: background`"
+                )
+            if extra := self.model_fields_set - allowed:
+                raise ValueError(f"an estimate from data takes no `{min(extra)}`")
         return self
 
 
@@ -73,43 +96,42 @@ class Scan(Section):
     least_gain: float = Field(0.01, ge=0)
 
 
-class Model(Section):
+class Explain(Section):
+    signal: str | None = None
+    models: list[str] | None = None
     features: OneOrMore[Expression] | None = None
-    signal: OneOrMore[str] | None = None
-    negative_weights: Literal["drop", "absolute"] = "drop"
+    events: Count = Field(2000, ge=10, le=50_000)
+    draws: Count = Field(10, le=1000)
+    seconds: Positive | None = None
+    standardise: bool = True
 
 
-class Trees(Model):
-    kind: Literal["xgboost"]
-    trees: Count = 2000
-    early_stopping: Count = 50
-    max_depth: Count = Field(5, le=19)
-    learning_rate: Fraction = 0.08
-    min_child_weight: float = Field(5, ge=0)
-    subsample: Fraction = 0.8
-    colsample_bytree: Fraction = 1.0
-    reg_lambda: float = Field(1, ge=0)
-    engine: Literal["hepsift", "rbdt"] = "hepsift"
+class Projection(Section):
+    luminosity: OneOrMore[Luminosity] | None = None
+    weight: Expression | None = None
+    values: OneOrMore[float] | None = None
+    signals: OneOrMore[str] | None = None
+    models: list[str] | None = None
+
+    @model_validator(mode="after")
+    def _is_of_one_kind(self) -> Self:
+        given = bool(self.luminosity), "$x" in (self.weight or ""), bool(self.values)
+        if given not in ((True, False, False), (False, True, True)) or given[0] == bool(
+            self.weight
+        ):
+            raise ValueError("give either `luminosity`, or `values` and a `weight` that uses $x")
+        return self
 
 
-class Network(Model):
-    kind: Literal["dnn"]
-    layers: OneOrMore[Count] = [128, 64, 32]
-    activation: Literal["leaky_relu", "relu", "elu", "selu", "tanh", "sigmoid", "swish"] = (
-        "leaky_relu"
-    )
-    batch_normalisation: bool = False
-    dropout: float = Field(0.05, ge=0, lt=1)
-    batch_size: Count = 256
-    learning_rate: Fraction = 0.003
-    epochs: Count = 100
-    early_stopping: Count = 10
+class Report(Section):
+    signals: OneOrMore[str] | None = None
 
 
 class Statistics(Section):
     folds: int = Field(5, ge=2, le=100)
     least_background_events: float = Field(25, ge=5)
     background_uncertainty: float = Field(0, ge=0, le=1)
+    templates: Estimator = "rank"
 
 
 class Schema(Section):
@@ -127,6 +149,13 @@ class Schema(Section):
     scan: Scan = Scan()
     models: dict[str, Annotated[Trees | Network, Field(discriminator="kind")]] = {}
     statistics: Statistics = Statistics()
+    regions: dict[str, Region] = {}
+    systematics: dict[str, OneOrMore[Systematic]] = {}
+    fit: Fit | None = None
+    reference: str | None = None
+    projections: dict[str, Projection] = {}
+    explain: Explain | None = None
+    report: Report = Report()
     unblind: bool = False
 
     def parent_of(self, name: str) -> str | None:

@@ -2,11 +2,21 @@
 
 import re
 import unicodedata
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from hepsift.config.document import Keys
+
 Item = TypeVar("Item")
+
+
+class Located(NamedTuple):
+    """An expression, and the keys that lead to it in the config."""
+
+    text: str
+    keys: Keys
+
 
 _FEMTOBARNS = {"ab": 1e-3, "fb": 1.0, "pb": 1e3, "nb": 1e6, "ub": 1e9, "μb": 1e9, "mb": 1e12}
 _NUMBER = r"(?P<number>[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)"
@@ -48,9 +58,12 @@ def _identifier(name: str) -> str:
 
 
 def _as_list(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
+    return value if isinstance(value, list) else [value]
 
 
+Expression = str
+Fraction = Annotated[float, Field(gt=0, le=1)]
+Positive = Annotated[float, Field(gt=0)]
 CrossSection = Annotated[float, Field(gt=0), BeforeValidator(_femtobarns)]
 Luminosity = Annotated[float, Field(gt=0), BeforeValidator(_inverse_femtobarns)]
 Count = Annotated[int, Field(ge=1), BeforeValidator(_whole_number)]

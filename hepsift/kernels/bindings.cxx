@@ -20,9 +20,10 @@ PYBIND11_MODULE(_core, module) {
                                std::size_t(values.size())});
     hepsift::write_trees(path, views, lzma);
   });
-  module.def("read", [](const std::string &path, const std::string &tree) {
+  module.def("read", [](const std::string &path, const std::string &tree,
+                        const std::set<std::string> &wanted) {
     py::dict columns;
-    for (const auto &[name, type, bytes] : hepsift::read_flat_tree(path, tree)) {
+    for (const auto &[name, type, bytes] : hepsift::read_flat_tree(path, tree, wanted)) {
       const py::dtype dtype(type);
       columns[py::str(name)] = py::array(dtype, bytes.size() / dtype.itemsize(), bytes.data());
     }

@@ -65,7 +65,8 @@ void write_trees(const std::string &path, const Trees &trees, bool lzma) {
   errors.check("cannot write the file");
 }
 
-std::vector<FlatColumn> read_flat_tree(const std::string &path, const std::string &name) {
+std::vector<FlatColumn> read_flat_tree(const std::string &path, const std::string &name,
+                                       const std::set<std::string> &wanted) {
   const auto file = open_root_file(path);
   RootErrors errors;
   auto *tree = file->Get<TTree>(name.c_str());
@@ -73,7 +74,8 @@ std::vector<FlatColumn> read_flat_tree(const std::string &path, const std::strin
   std::vector<FlatColumn> columns;
   for (auto *branch : TRangeDynCast<TBranch>(tree->GetListOfBranches()))
     for_each_number_type([&](auto number, const char *type, char code) {
-      if (std::string(branch->GetTitle()).back() != code) return false;
+      if (!wanted.contains(branch->GetName()) || std::string(branch->GetTitle()).back() != code)
+        return false;
       std::vector<char> bytes(tree->GetEntries() * sizeof number);
       branch->SetAddress(&number);
       for (Long64_t entry = 0; entry < tree->GetEntries(); ++entry) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -22,7 +23,8 @@ struct FlatColumn {
   std::vector<char> bytes;
 };
 
-// Reads a tree of one number per branch and entry, as `write_trees` makes it.
-std::vector<FlatColumn> read_flat_tree(const std::string &path, const std::string &tree);
+// Reads those of the `wanted` branches that a tree has, of one number per entry.
+std::vector<FlatColumn> read_flat_tree(const std::string &path, const std::string &tree,
+                                       const std::set<std::string> &wanted);
 
 }  // namespace hepsift

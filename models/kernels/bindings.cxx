@@ -3,6 +3,7 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include "distance_sums.h"
 #include "forest.h"
 #include "rbdt.h"
 #include "sofie_graph.h"
@@ -23,10 +24,32 @@ MakeEngine find_engine(const std::string &engine) {
   return *static_cast<MakeEngine *>(dlsym(library, "hepsift_make_engine"));
 }
 
+template <class T>
+using Array = py::array_t<T, py::array::c_style>;
+
+template <class Real>
+auto bound_distance_sums(Array<Real> features, Array<bool> members, Array<Real> targets,
+                         Array<Real> target_means) {
+  const std::size_t width = features.shape(0), events = features.shape(1);
+  std::vector<double> row_sums(events * kCoalitions), products(kTargets * kCoalitions);
+  {
+    py::gil_scoped_release released;
+    distance_sums<Real>(
+        {features.data(), members.data(), targets.data(), target_means.data(), width, events},
+        row_sums.data(), products.data());
+  }
+  return std::pair(Array<double>({int(events), kCoalitions}, row_sums.data()),
+                   Array<double>({kTargets, kCoalitions}, products.data()));
+}
+
 }  // namespace
 
 PYBIND11_MODULE(_models, module) {
   module.def("generate_network", &generate_network);
+  module.attr("COALITIONS") = kCoalitions;
+  module.attr("TARGETS") = kTargets;
+  module.def("distance_sums", bound_distance_sums<float>);
+  module.def("distance_sums", bound_distance_sums<double>);
   py::class_<Classifier>(module, "Classifier")
       .def(py::init([](const std::string &folder, const std::string &engine) {
         return std::make_unique<Classifier>(folder, find_engine(engine));

@@ -64,5 +64,27 @@ class Network final : public Engine {
   mutable Sessions<Batched> batched_;
 };
 
+// For folds whose networks differ. The file beside the weights says which of the layouts they fit.
+template <class... Layouts>
+class AnyNetwork final : public Engine {
+ public:
+  AnyNetwork(const std::string &weights, int inputs) {
+    const std::vector<Engine *(*)(const std::string &, int)> makers{make_engine<Layouts>...};
+    std::size_t layout = 0;
+    if (!(std::ifstream(weights + ".layout") >> layout))
+      throw std::runtime_error("cannot read " + weights + ".layout");
+    chosen_.reset(makers.at(layout)(weights, inputs));
+  }
+
+  float margin(const float *features) const override { return chosen_->margin(features); }
+
+  void margins(const float *rows, std::size_t count, std::size_t width, float *out) const override {
+    chosen_->margins(rows, count, width, out);
+  }
+
+ private:
+  std::unique_ptr<Engine> chosen_;
+};
+
 }  // namespace hepsift
 #endif

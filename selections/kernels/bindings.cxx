@@ -64,7 +64,7 @@ PYBIND11_MODULE(_selections, module) {
 
   py::class_<Plan>(module, "Plan")
       .def(py::init<std::string, decltype(Plan::branches), std::vector<std::string>,
-                    std::map<std::string, int>>());
+                    std::map<std::string, int>, std::vector<std::string>>());
   py::class_<FileRange>(module, "FileRange")
       .def(py::init([](std::string path, const Opener &opener, Entry begin, Entry end) {
         return FileRange{path, opener.open, begin, end};
@@ -78,8 +78,10 @@ PYBIND11_MODULE(_selections, module) {
     py::list tallies;
     for (const auto &tally : selected.tallies)
       tallies.append(py::make_tuple(tally.events, tally.weights, tally.squares));
-    return py::make_tuple(tallies, to_array(selected.keys), to_array(selected.weights),
-                          to_array(selected.values), selected.non_finite_branches);
+    py::list rows;
+    for (const auto &[keys, weights, values] : selected.rows)
+      rows.append(py::make_tuple(to_array(keys), to_array(weights), to_array(values)));
+    return py::make_tuple(tallies, rows, selected.non_finite_branches);
   });
   // PyROOT adopts the node by its address.
   module.def("new_frame",

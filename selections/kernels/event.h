@@ -88,25 +88,33 @@ class Event {
       return RVec<Wide<T>>(first, first + length(branch));
   }
 
-  // Computes a value at most once per entry.
+  // Computes a value at most once per entry and `version`: the variation, if it depends on that.
   template <class Compute>
-  const auto &cached(int index, Compute compute) {
+  const auto &cached(int index, Compute compute, int version = 0) {
     using T = decltype(compute(*this));
     auto &slot = slots_[index];
-    if (slot.entry != entry) {
+    if (slot.entry != entry || slot.version != version) {
       if (!slot.value) slot.value = {new T(), [](void *value) { delete static_cast<T *>(value); }};
       *static_cast<T *>(slot.value.get()) = compute(*this);
-      slot.entry = entry;
+      slot.entry = entry, slot.version = version;
     }
     return *static_cast<const T *>(slot.value.get());
   }
 
-  Entry entry = -1;
+  // For a value that a systematic changes. An entry that reads none is alike in all variations.
+  int varying() {
+    last_varying_entry = entry;
+    return variation;
+  }
+
+  Entry entry = -1, last_varying_entry = -1;
+  int variation = 0;
   std::vector<std::unique_ptr<Branch>> branches;
 
  private:
   struct Slot {
     Entry entry = -1;
+    int version = 0;
     std::unique_ptr<void, void (*)(void *)> value{nullptr, nullptr};
   };
   std::vector<Slot> slots_;

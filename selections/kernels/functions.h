@@ -71,6 +71,23 @@ double as_weight(const T &value) {
   return as_number(value);
 }
 
+// Appends a list of weights to a row, after its length.
+inline RVec<double> with_weights(RVec<double> row, const RVec<double> &weights) {
+  row.push_back(weights.size());
+  for (double weight : weights) row.push_back(weight);
+  return row;
+}
+
+template <class T>
+RVec<double> as_weights(const T &weights) {
+  static_assert(is_list<T>,
+                "this is one number, but an array of weights is needed. For single weights write "
+                "{up: ..., down: ...} or a list");
+  RVec<double> checked;
+  for (auto weight : weights) checked.push_back(as_weight(weight));
+  return checked;
+}
+
 template <class T>
 std::uint64_t as_key(const T &value) {
   const double number = as_number(value);
@@ -233,6 +250,10 @@ std::common_type_t<A, B> max(A a, B b) {
 }
 
 using FourVector = ROOT::Math::PtEtaPhiMVector;
+
+inline FourVector four_vector(double pt, double eta, double phi, double mass) {
+  return {pt, eta, phi, mass};
+}
 
 inline double delta_phi(double a, double b) {
   const double apart = std::abs(a - b);

@@ -60,6 +60,22 @@ auto gather(Event &event, const Indices &indices) {
   return values;
 }
 
+// Missing momentum, less what a variation adds to the transverse momenta of a collection.
+template <auto pt, auto phi, auto nominal_pt, auto nominal_phi>
+FourVector rebalanced(Event &event, const FourVector &missing, long long count) {
+  double x = 0, y = 0;
+  for (int i = 0; i < count; ++i) {
+    const double now = pt(event, i), angle = phi(event, i);
+    const double before = nominal_pt(event, i), angle_before = nominal_phi(event, i);
+    if (now == before && angle == angle_before) continue;
+    x += now * std::cos(angle) - before * std::cos(angle_before);
+    y += now * std::sin(angle) - before * std::sin(angle_before);
+  }
+  if (x == 0 && y == 0) return missing;
+  x = missing.Px() - x, y = missing.Py() - y;
+  return {std::hypot(x, y), 0, std::atan2(y, x), 0};
+}
+
 template <std::size_t N>
 using Picks = std::array<int, N>;
 

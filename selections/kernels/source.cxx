@@ -24,7 +24,9 @@ class Source::Reader final : public ROOT::Detail::RDF::RColumnReaderBase {
   }
 
   std::string place() const {
-    return "entry " + std::to_string(cursor_.event->entry) + " of " + cursor_.range->path + ": ";
+    const int variation = cursor_.event->variation;
+    return "entry " + std::to_string(cursor_.event->entry) + " of " + cursor_.range->path +
+           (variation ? " under '" + plan_.variations[variation - 1] + "': " : ": ");
   }
 
   const Plan &plan_;

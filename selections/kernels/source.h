@@ -14,6 +14,7 @@ struct Plan {
   std::vector<std::pair<std::string, std::string>> branches;  // name and type, in its numbering
   std::vector<std::string> expressions;                       // how to name each one in an error
   std::map<std::string, int> raw_columns;  // further columns, which show a branch as it is
+  std::vector<std::string> variations;     // the names of variations 1, 2, ...
 };
 
 struct FileRange {
@@ -36,6 +37,8 @@ class Source final : public ROOT::RDF::RDataSource {
   std::unique_ptr<ROOT::Detail::RDF::RColumnReaderBase> GetColumnReaders(
       unsigned slot, std::string_view name, const std::type_info &type) override;
   std::string GetLabel() override { return "hepsift"; }
+
+  Event &event(unsigned slot) const { return *cursors_[slot].event; }
 
   // Of the branches read so far in the slot's current file.
   std::set<std::string> non_finite_branches(unsigned slot) const;

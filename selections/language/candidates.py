@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from hepsift.config.analysis import Located
+from hepsift.config.values import Located
 from hepsift.selections.language.collections import Collections, NestedScope
 
 _COMPONENTS = ("pt", "eta", "phi", "mass")

@@ -1,10 +1,11 @@
 """Collects a program's C++ functions in dependency order."""
 
+import re
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from hepsift.config.analysis import Located
 from hepsift.config.document import Document
+from hepsift.config.values import Located
 from hepsift.errors import HepsiftError
 from hepsift.selections.language.library import Program
 from hepsift.selections.language.syntax import parse
@@ -43,7 +44,12 @@ class Code:
     _expressions: list[str] = field(default_factory=list)
     _built: dict[Hashable, str] = field(default_factory=dict)
     _building: set[Hashable] = field(default_factory=set)
-    _slots: int = 0
+    _slots: list[str] = field(default_factory=list)
+    _varying: set[str] = field(default_factory=lambda: {"varying"})
+
+    def apart(self) -> "Code":
+        """Writes into the same program, but builds its own version of every name."""
+        return replace(self, _built={}, _building=set())
 
     def once(self, key: Hashable, label: str, build: Callable[[], str]) -> str:
         if key in self._building:
@@ -63,12 +69,13 @@ class Code:
 
     def cached(self, result: str) -> str:
         """Adds a function of the event that computes `result` once per entry."""
-        self._slots += 1
+        self._slots.append(result)
         return self._add(
             "const auto &{name}(Event &e) "
-            "{{ return e.cached({1}, [](Event &e) {{ return {0}; }}); }}",
+            "{{ return e.cached({1}, [](Event &e) {{ return {0}; }}, {2}); }}",
             result,
-            self._slots - 1,
+            len(self._slots) - 1,
+            "e.variation" if self._varies(result) else 0,
         )
 
     def expression(
@@ -105,19 +112,27 @@ class Code:
         number = self.branches.setdefault(name, len(self.branches))
         return number, _CPP_TYPES.get(stored, f"std::{stored}_t")
 
-    def program(self, columns: dict[str, str], raw_columns: dict[str, int]) -> Program:
+    def program(
+        self, columns: dict[str, str], raw_columns: dict[str, int], variations: list[str]
+    ) -> Program:
         listed = "".join(f"column<{f}>({string_literal(name)}),\n" for name, f in columns.items())
         export = (
             'extern "C" const Program *hepsift_program() {\n'
-            f"static const Program program{{{self._slots}, {{\n{listed}}}}};\nreturn &program; }}"
+            "static const "
+            f"Program program{{{len(self._slots)}, {{\n{listed}}}}};\nreturn &program; }}"
         )
         source = "\n".join(
             [_PROLOGUE, _FOR_TABLES * self.reads_table, *self._functions, "}", export, "}"]
         )
         branches = [(name, self.schema[name]) for name in self.branches]
-        return Program(source, branches, self._expressions, raw_columns)
+        return Program(source, branches, self._expressions, raw_columns, variations)
 
-    def _add(self, template: str, *values: object) -> str:
+    def _varies(self, source: str) -> bool:
+        return not self._varying.isdisjoint(re.findall(r"\w+", source))
+
+    def _add(self, template: str, result: str, *values: object) -> str:
         name = f"part{len(self._functions)}"
-        self._functions.append(template.format(*values, name=name))
+        self._functions.append(template.format(result, *values, name=name))
+        if self._varies(result):
+            self._varying.add(name)
         return name

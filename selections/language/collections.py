@@ -2,14 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from hepsift.config.analysis import Located
 from hepsift.config.schema import Schema
+from hepsift.config.values import Located
 from hepsift.errors import suggest
 from hepsift.selections.language.code import Code, ExpressionError, UnknownName
 from hepsift.selections.language.translate import Scope
 
-_ITEM = ", int i"
+if TYPE_CHECKING:
+    from hepsift.selections.language.shifts import Shifts
+
+ITEM = ", int i"
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,7 @@ class Collections:
     settings: Schema
     code: Code
     event: Scope
+    shifts: "Shifts | None" = None
 
     def lineage(self, name: str) -> list[str]:
         """The object, then those that it is derived from."""
@@ -57,13 +62,19 @@ class Collections:
 
     def field(self, name: str, field: str, *, inherited: bool = False) -> str | None:
         """A function of the event and an index. `inherited` skips the object's own `define`."""
+        function = self._unshifted_field(name, field, inherited)
+        if function and self.shifts and not inherited and not self.settings.parent_of(name):
+            return self.shifts.field(name, field, function)
+        return function
+
+    def _unshifted_field(self, name: str, field: str, inherited: bool) -> str | None:
         defined = self.settings.objects[name].define
         if field in defined and not inherited:
             written = Located(defined[field], ("objects", name, "define", field))
             return self.code.once(
                 ("field", name, field),
                 f"{name}_{field}",
-                lambda: self.code.expression(written, self._scope(name, field), "", _ITEM),
+                lambda: self.code.expression(written, self.scope(name, field), "", ITEM),
             )
         prefix = self.prefix(name)
         if parent := self.settings.parent_of(name):
@@ -75,7 +86,7 @@ class Collections:
             result = "i"
         else:
             return None
-        return self.code.once(("item", result), field, lambda: self.code.function(result, _ITEM))
+        return self.code.once(("item", result), field, lambda: self.code.function(result, ITEM))
 
     def required_field(self, name: str, field: str, purpose: str) -> str:
         if function := self.field(name, field):
@@ -111,7 +122,7 @@ class Collections:
         """A necessary condition that reads one branch, then one collection, and no others."""
         root = self.lineage(name)[-1]
         selected = self._selected(root)
-        return f"({self._length(root)} >= {count} && hepsift::size({selected}(e)) >= {count})"
+        return f"({self.length(root)} >= {count} && hepsift::size({selected}(e)) >= {count})"
 
     def _stored_fields(self, name: str) -> list[str]:
         prefix = self.prefix(name)
@@ -121,7 +132,7 @@ class Collections:
             if branch.startswith(prefix) and stored.endswith("[]")
         ]
 
-    def _length(self, name: str) -> str:
+    def length(self, name: str) -> str:
         fields = self._stored_fields(name)
         if not fields:
             self.required_field(name, "pt", "an object")
@@ -134,15 +145,15 @@ class Collections:
         def build() -> str:
             self.lineage(name)  # names a cycle before the recursion below meets it
             parent, select = self.settings.parent_of(name), self.settings.objects[name].select
-            among = f"{self.survivors(parent)}(e)" if parent else self._length(name)
+            among = f"{self.survivors(parent)}(e)" if parent else self.length(name)
             pt = self.required_field(name, "pt", "ordering by pT")
             written = Located(select or "true", ("objects", name, "select"))
-            passes = self.code.expression(written, self._scope(name), "as_condition", _ITEM)
+            passes = self.code.expression(written, self.scope(name), "as_condition", ITEM)
             return self.code.cached(f"select_objects<{passes}, {pt}>(e, {among})")
 
         return self.code.once(("selected", name), name, build)
 
-    def _scope(self, name: str, defining: str | None = None) -> Scope:
+    def scope(self, name: str, defining: str | None = None) -> Scope:
         def own(field: str) -> str | None:
             function = self.field(name, field, inherited=field == defining)
             return function and f"{function}(e, i)"

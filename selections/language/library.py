@@ -18,6 +18,7 @@ class Program:
     branches: list[tuple[str, str]]
     expressions: list[str]
     raw_columns: dict[str, int]
+    variations: list[str]
 
     def compile(self) -> Path:
         try:

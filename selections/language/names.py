@@ -1,20 +1,31 @@
 """What each name in an event-level expression means."""
 
-from hepsift.config.analysis import Located
+from collections.abc import Sequence
+
 from hepsift.config.schema import Schema
+from hepsift.config.values import Located
+from hepsift.config.variations import Source
 from hepsift.errors import suggest
 from hepsift.selections.language.candidates import Candidates
 from hepsift.selections.language.code import Code
 from hepsift.selections.language.collections import Collections
+from hepsift.selections.language.shifts import Shifts
 from hepsift.selections.language.translate import CONSTANTS
 
 
 class EventScope:
     """Defines hide objects and candidates, which hide the input's branches."""
 
-    def __init__(self, settings: Schema, code: Code, origin: str) -> None:
+    def __init__(
+        self, settings: Schema, code: Code, origin: str, varied: Sequence[Source] = ()
+    ) -> None:
         self._settings, self._code, self._origin = settings, code, origin
-        self.objects = Collections(settings, code, self)
+        self.shifts = (
+            Shifts(varied, code, EventScope(settings, code.apart(), origin).objects)
+            if varied
+            else None
+        )
+        self.objects: Collections = Collections(settings, code, self, self.shifts)
         self._candidates = Candidates(self.objects)
 
     def declared_names(self) -> list[str]:
@@ -61,6 +72,10 @@ class EventScope:
         return name[2:] if counts and name not in self._settings.define else None
 
     def _lookup(self, name: str) -> str | None:
+        found = self._unshifted(name)
+        return self.shifts.value(name, found, self._unshifted) if found and self.shifts else found
+
+    def _unshifted(self, name: str) -> str | None:
         code = self._code
         if name in self._settings.define:
             written = Located(self._settings.define[name], ("define", name))

@@ -7,7 +7,8 @@ from typing import Protocol
 from hepsift.errors import HepsiftError, suggest
 from hepsift.selections.language.syntax import NUMBER_TYPES, Node
 
-_CHECKED = "Sum Mean Max Min ArgMax ArgMin Take at min max delta_r delta_phi mt mass pt eta phi"
+_CHECKED = """Sum Mean Max Min ArgMax ArgMin Take at min max delta_r delta_phi mt mass pt eta phi
+    four_vector"""
 _MATHS = """abs fabs sqrt cbrt pow hypot exp expm1 log log2 log10 log1p sin cos tan asin acos atan
     atan2 sinh cosh tanh asinh acosh atanh floor ceil round trunc fmod erf erfc copysign isnan isinf
     isfinite"""

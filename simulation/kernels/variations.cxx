@@ -7,8 +7,8 @@ namespace hepsift {
 void Variations::prepare(Pythia8::Pythia &pythia, const VariationSettings &settings) {
   if (!settings.scales) return;
   pythia.readString("UncertaintyBands:doVariations = on");
-  pythia.settings.wvec("UncertaintyBands:List", {"up fsr:muRfac=2.0 isr:muRfac=2.0",
-                                                 "down fsr:muRfac=0.5 isr:muRfac=0.5"});
+  pythia.settings.wvec("UncertaintyBands:List",
+                       {"up fsr:muRfac=2.0 isr:muRfac=2.0", "down fsr:muRfac=0.5 isr:muRfac=0.5"});
 }
 
 Variations::Variations(Pythia8::Pythia &pythia, const VariationSettings &settings)
@@ -39,7 +39,8 @@ double Variations::luminosity(const Beams &beams, double scale_factor) const {
 void Variations::evaluate() {
   if (!nominal_[0]) return;
   const double nominal = luminosity(nominal_, 1);
-  for (const auto &[name, beams] : others_) factors_["pdf_" + name] = luminosity(beams, 1) / nominal;
+  for (const auto &[name, beams] : others_)
+    factors_["pdf_" + name] = luminosity(beams, 1) / nominal;
   if (!scales_) return;
   factors_["muF_up"] = luminosity(nominal_, 2) / nominal;
   factors_["muF_down"] = luminosity(nominal_, 0.5) / nominal;

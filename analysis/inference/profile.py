@@ -1,0 +1,214 @@
+"""The profile likelihood of one data set."""
+
+import math
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from hepsift.analysis.inference.likelihood import Data, Likelihood, Values, owned
+from hepsift.analysis.statistics.minimisation import (
+    MINUIT_TOLERANCE,
+    crossing,
+    finite_minimum,
+    migrad,
+    sigmas_of,
+)
+from hepsift.errors import NoResult
+
+_AT_LIMIT = 1e-4
+_LEAST_DENSITY = 1e-290
+# The least eigenvalue of a correlation matrix that Minuit can tell from zero.
+_LEAST_EIGENVALUE = 2e-5
+
+
+@dataclass(frozen=True)
+class Minimum:
+    nll: float
+    values: Values
+
+
+@dataclass(frozen=True)
+class Covariance:
+    names: list[str]
+    matrix: np.ndarray
+
+    @property
+    def errors(self) -> np.ndarray:
+        return np.sqrt(self.matrix.diagonal())
+
+    @property
+    def correlations(self) -> np.ndarray:
+        return self.matrix / np.outer(self.errors, self.errors)
+
+
+class Profile:
+    def __init__(self, likelihood: Likelihood, data: Data, fixed: Collection[str] = ()) -> None:
+        """`fixed` parameters stay at their initial values."""
+        self.likelihood, self._fixed = likelihood, set(fixed)
+        self._name = likelihood.interest.GetName()
+        self.at_limit: set[str] = set()
+        """The nuisance parameters that ended at a limit in any fit."""
+        self.data, self._fits = data, dict[float, Minimum]()
+        likelihood.use(data)
+        likelihood.set({})
+        self._nll = owned(
+            likelihood.pdf.createNLL(
+                data.events, GlobalObservables=likelihood.auxiliary, GlobalObservablesSource="model"
+            )
+        )
+
+    def __del__(self) -> None:
+        # RooFit objects must go before the data and the workspace that they point into.
+        self._nll = None
+
+    def at(self, interest: float) -> Minimum:
+        """The best fit with the parameter of interest fixed."""
+        if interest not in self._fits:
+            nearest = min(self._fits, key=lambda known: abs(known - interest), default=None)
+            start = {} if nearest is None else self._fits[nearest].values
+            self._fits[interest] = self.minimum(start | {self._name: interest}, [self._name])
+        return self._fits[interest]
+
+    @cached_property
+    def best(self) -> Minimum:
+        """With a signal strength of at least 0. Minuit is unsafe at a limit, so 0 is tested."""
+        try:
+            null = self.at(0.0)
+        except NoResult:
+            return self.free({})
+        if self._value(null.values | {self._name: self.scale / 200}) >= null.nll:
+            return null
+        best = self.free(null.values | {self._name: self.scale})
+        if best.values[self._name] >= 0 and best.nll <= null.nll:
+            self._fits[best.values[self._name]] = best
+            return best
+        if abs(best.nll - null.nll) > MINUIT_TOLERANCE:
+            raise NoResult("the likelihood has no clear maximum")
+        return null
+
+    @property
+    def estimate(self) -> float:
+        return self.best.values[self._name]
+
+    @cached_property
+    def unbounded(self) -> Minimum:
+        """The best fit within the model's own range, which may reach below 0."""
+        least = self.likelihood.least_interest
+        if self.estimate > 0 or least == 0:
+            return self.best
+        return self.minimum(self.best.values | {self._name: max(-self.scale / 10, least / 2)})
+
+    @cached_property
+    def scale(self) -> float:
+        """Roughly the uncertainty of the parameter of interest, with all others fixed."""
+        step = 1.0
+        for _ in range(30):
+            near, middle, far = (self._value({self._name: k * step}) for k in (1, 2, 3))
+            change = max(abs(near - 2 * middle + far), abs(far - near) / 20)
+            change = change if math.isfinite(change) else 1e4
+            if 0.2 < change < 5:
+                break
+            step *= float(np.clip(max(change, 1e-12) ** -0.5, 0.05, 20))
+        if step > 1e20:
+            raise NoResult(
+                f"the likelihood does not depend on '{self.likelihood.label(self._name)}'"
+            )
+        return step
+
+    def q(self, interest: float) -> float:
+        """Twice the rise from the best fit: q₀ at 0, and q̃μ above the best fit."""
+        rise = 2 * (self.at(interest).nll - self.best.nll)
+        if rise < -4 * MINUIT_TOLERANCE:
+            raise NoResult("the likelihood has more than one maximum")
+        return max(rise, 0.0)
+
+    def q_tilde(self, interest: float) -> float:
+        return self.q(interest) if interest > self.estimate else 0.0
+
+    @property
+    def z(self) -> float:
+        return math.sqrt(self.q(0.0))
+
+    def interval(self, level: float) -> list[float]:
+        sigmas = sigmas_of(level)
+        return [
+            crossing(
+                lambda x: math.sqrt(self.q(x)), self.estimate, end, sigmas, sigmas * self.scale
+            )
+            for end in (0.0, math.inf)
+        ]
+
+    def minimum(self, start: Values, fixed: Collection[str] = ()) -> Minimum:
+        """A fit that fails from `start` is tried again from the initial values."""
+        try:
+            return self._minimise(start, fixed)[0]
+        except NoResult:
+            return self._minimise({n: start[n] for n in (*fixed, self._name) if n in start}, fixed)[
+                0
+            ]
+
+    def covariance(self, minimum: Minimum, fixed: Collection[str] = ()) -> Covariance:
+        """Of the parameters that are not at a limit. Refuses a fit that cannot tell them apart."""
+        self.likelihood.set(minimum.values)
+        pinned = [v.GetName() for v in self.likelihood.parameters if self._is_at_limit(v)]
+        _, result = self._minimise(minimum.values, [*fixed, *pinned], hesse=True)
+        if not result:
+            return Covariance([], np.zeros((0, 0)))
+        names = [variable.GetName() for variable in result.floatParsFinal()]
+        matrix, indices = result.covarianceMatrix(), range(len(names))
+        found = Covariance(names, np.array([[matrix(i, j) for j in indices] for i in indices]))
+        sound = result.covQual() == 3
+        strengths, directions = np.linalg.eigh(np.nan_to_num(found.correlations))
+        if not sound or strengths[0] < _LEAST_EIGENVALUE:
+            involved = np.argsort(-np.abs(directions[:, 0]))[:2]
+            listed = " and ".join(f"'{self.likelihood.label(names[i])}'" for i in sorted(involved))
+            raise NoResult(f"the fit is degenerate: the data cannot tell {listed} apart")
+        return found
+
+    def free(self, start: Values, fixed: Collection[str] = ()) -> Minimum:
+        """With no limit on the parameter of interest."""
+        interest = self.likelihood.interest
+        interest.removeMin()
+        try:
+            return self.minimum(start, fixed)
+        finally:
+            interest.setMin(self.likelihood.least_interest)
+
+    def _value(self, values: Values) -> float:
+        self.likelihood.use(self.data)
+        self.likelihood.set(values)
+        return self._nll.getVal()
+
+    def _minimise(
+        self, start: Values, fixed: Collection[str], *, hesse: bool = False
+    ) -> tuple[Minimum, Any]:
+        likelihood, held, result = self.likelihood, {*fixed, *self._fixed}, None
+        steps = likelihood.steps | ({} if self._name in held else {self._name: self.scale})
+        self._value(start)
+        for variable in likelihood.parameters:
+            variable.setConstant(variable.GetName() in held)
+            variable.setError(steps[variable.GetName()])
+        try:
+            if len(held) < len(likelihood.parameters):
+                minimiser = migrad(self._nll, (1, 2), MINUIT_TOLERANCE / 10)
+                if hesse:
+                    minimiser.hesse()
+                    result = owned(minimiser.save())
+        finally:
+            for variable in likelihood.parameters:
+                variable.setConstant(False)
+        least = finite_minimum(self._nll)
+        if any(constraint.getVal() < _LEAST_DENSITY for constraint in likelihood.constraints):
+            raise NoResult("a constraint is pulled by more than 35σ, which RooFit cannot represent")
+        free = (v for v in likelihood.nuisances if v.GetName() not in held)
+        self.at_limit |= {v.GetName() for v in free if self._is_at_limit(v)}
+        return Minimum(least, likelihood.values()), result
+
+    def _is_at_limit(self, variable: Any) -> bool:
+        distance = min(variable.getVal() - variable.getMin(), variable.getMax() - variable.getVal())
+        if variable.GetName() == self._name:
+            return distance == 0 or distance < self.scale / 50
+        return distance < _AT_LIMIT * (abs(self.likelihood.initial[variable.GetName()]) or 10)
