@@ -2,6 +2,7 @@
 
 import subprocess
 from pathlib import Path
+from statistics import NormalDist
 
 import awkward as ak
 import numpy as np
@@ -125,3 +126,32 @@ def search_config(folder, models, size=3000, **settings):
 
 SMALL_TREES = {"kind": "xgboost", "trees": 60, "max_depth": 2, "learning_rate": 0.2}
 SMALL_NETWORK = {"kind": "dnn", "layers": [8], "epochs": 15, "learning_rate": 0.02}
+
+
+def pyhf_answers(workspace, limits):
+    """pyhf's inference. Each limit is found from CLs on both sides of the one in `limits`."""
+    import pyhf
+
+    pyhf.set_backend("numpy", pyhf.optimize.scipy_optimizer(tolerance=1e-10))
+    loaded = pyhf.Workspace(workspace)
+    model = loaded.model()
+    data = loaded.data(model)
+
+    def cls(strength):
+        observed, expected = pyhf.infer.hypotest(strength, data, model, return_expected_set=True)
+        return [float(observed), *map(float, expected)]
+
+    def limit(index, near):
+        strengths = [1.03 * near, 0.97 * near]
+        line = np.polyfit(np.log([cls(strength)[index] for strength in strengths]), strengths, 1)
+        return np.polyval(line, np.log(0.05))
+
+    return {
+        "mu_hat": pyhf.infer.mle.fit(data, model)[model.config.poi_index],
+        "z": -NormalDist().inv_cdf(float(pyhf.infer.hypotest(0, data, model, test_stat="q0"))),
+        "cls": {"observed": cls(1)[0], "expected": cls(1)[1:]},
+        "limit": {
+            "observed": limit(0, limits["observed"]),
+            "expected": [limit(i, near) for i, near in enumerate(limits["expected"], 1)],
+        },
+    }

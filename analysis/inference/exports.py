@@ -48,8 +48,8 @@ def write_hs3(likelihood: Likelihood, path: Path) -> None:
 
     likelihood.use(likelihood.measured())
     likelihood.set({})
-    text = str(ROOT.RooJSONFactoryWSTool(likelihood.workspace).exportJSONtoString())
-    copy = workspace_from_hs3(text)
+    content = json.loads(str(ROOT.RooJSONFactoryWSTool(likelihood.workspace).exportJSONtoString()))
+    copy = workspace_from_hs3(content)
 
     def rise(workspace: Any) -> float:
         """Of the negative log-likelihood, when every parameter moves."""
@@ -67,7 +67,7 @@ def write_hs3(likelihood: Likelihood, path: Path) -> None:
     likelihood.set({})
     if not agrees:
         raise HepsiftError("ROOT's HS3 export does not read back as the same likelihood")
-    write_text(path, text)
+    write_json(path, content)
 
 
 def write_datacard(

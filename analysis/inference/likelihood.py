@@ -51,6 +51,7 @@ class Likelihood:
             and not v.isConstant()
             and v.GetName() != self.interest.GetName()
         ]
+        self.has_systematics = any(not v.GetName().startswith("gamma_") for v in self.nuisances)
         self.parameters = [self.interest, *self.nuisances]
         self.initial, self.steps = (
             self.values(),
@@ -169,3 +170,36 @@ class Likelihood:
         self.set(values)
         generate = ROOT.RooStats.AsymptoticCalculator.GenerateAsimovData
         return self.counts(owned(generate(self.pdf, self.observables))) if self.axes else {}
+
+    def require_measurable(self) -> None:
+        """In a binned model, the free parameters must each change the bins in their own way."""
+        if not self.axes or not any(
+            part.getAttribute("BinnedLikelihood") for part in owned(self.pdf.getComponents())
+        ):
+            return
+        free = [
+            v.GetName()
+            for v in self.parameters
+            if not any(term.dependsOn(v) for term in self.constraints)
+        ]
+        start = self.with_interest(self.initial, 1.0)
+
+        def flat(values: Values) -> np.ndarray:
+            return np.concatenate(list(self.expected(values).values()))
+
+        central = flat(start)
+        slopes = np.array([flat(start | {name: start[name] + 1e-3}) - central for name in free])
+        slopes = slopes.reshape(len(free), len(central)) / np.sqrt(
+            np.where(central > 0, central, np.inf)
+        )
+        sizes = np.linalg.norm(slopes, axis=1)
+        for name in np.array(free)[sizes == 0]:
+            raise NoResult(f"the likelihood does not depend on '{self.label(name)}'")
+        strengths, directions = np.linalg.eigh(slopes @ slopes.T / np.outer(sizes, sizes))
+        if len(free) and strengths[0] < 1e-9:
+            raise self.degeneracy(free, directions[:, 0])
+
+    def degeneracy(self, names: list[str], flat_direction: np.ndarray) -> NoResult:
+        involved = sorted(np.argsort(-np.abs(flat_direction))[:2])
+        listed = " and ".join(f"'{self.label(names[index])}'" for index in involved)
+        return NoResult(f"the fit is degenerate: the data cannot tell {listed} apart")

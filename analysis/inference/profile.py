@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -45,8 +46,16 @@ class Covariance:
 
 
 class Profile:
-    def __init__(self, likelihood: Likelihood, data: Data, fixed: Collection[str] = ()) -> None:
-        """`fixed` parameters stay at their initial values."""
+    def __init__(
+        self,
+        likelihood: Likelihood,
+        data: Data,
+        fixed: Collection[str] = (),
+        *,
+        quick: bool = False,
+    ) -> None:
+        """`fixed` parameters stay at their initial values. `quick` starts each fit only once."""
+        self._quick = quick
         self.likelihood, self._fixed = likelihood, set(fixed)
         self._name = likelihood.interest.GetName()
         self.at_limit: set[str] = set()
@@ -69,7 +78,12 @@ class Profile:
         if interest not in self._fits:
             nearest = min(self._fits, key=lambda known: abs(known - interest), default=None)
             start = {} if nearest is None else self._fits[nearest].values
-            self._fits[interest] = self.minimum(start | {self._name: interest}, [self._name])
+            fits = [self.minimum(start | {self._name: interest}, [self._name])]
+            # Asymmetric systematics can give the likelihood a second maximum.
+            if start and self.likelihood.has_systematics and not self._quick:
+                with suppress(NoResult):
+                    fits.append(self._minimise({self._name: interest}, [self._name])[0])
+            self._fits[interest] = min(fits, key=lambda fit: fit.nll)
         return self._fits[interest]
 
     @cached_property
@@ -163,9 +177,7 @@ class Profile:
         sound = result.covQual() == 3
         strengths, directions = np.linalg.eigh(np.nan_to_num(found.correlations))
         if not sound or strengths[0] < _LEAST_EIGENVALUE:
-            involved = np.argsort(-np.abs(directions[:, 0]))[:2]
-            listed = " and ".join(f"'{self.likelihood.label(names[i])}'" for i in sorted(involved))
-            raise NoResult(f"the fit is degenerate: the data cannot tell {listed} apart")
+            raise self.likelihood.degeneracy(names, directions[:, 0])
         return found
 
     def free(self, start: Values, fixed: Collection[str] = ()) -> Minimum:

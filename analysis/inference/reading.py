@@ -129,7 +129,7 @@ class ModelFile:
 
     def _read_hs3(self, content: dict[str, Any]) -> Any:
         try:
-            return workspace_from_hs3(json.dumps(content))
+            return workspace_from_hs3(content)
         except Exception as error:  # PyROOT turns each C++ exception into a class of its own
             raise HepsiftError(
                 f"ROOT cannot read {self.path}: {str(error).splitlines()[-1].strip()[:300]}"
@@ -183,14 +183,23 @@ class ModelFile:
         raise HepsiftError(f"{self.path}: {problem} Choose with {option} from: {listed}")
 
 
-def workspace_from_hs3(text: str) -> Any:
+def workspace_from_hs3(content: dict[str, Any]) -> Any:
+    """Also repeats, in `content`, each staterror's constraint on its channel.
+
+    ROOT reads it only there, and otherwise makes every such constraint a Poisson one.
+    """
     import ROOT
 
+    for channel in content["distributions"]:
+        for modifier in (m for sample in channel.get("samples", []) for m in sample["modifiers"]):
+            kind = modifier.get("constraint_type") or modifier.get("constraint")
+            if modifier["type"] == "staterror" and kind in ("Gauss", "Poisson"):
+                channel.setdefault("staterror", {}).setdefault("constraint_type", kind)
     ROOT.RooMsgService.instance().setGlobalKillBelow(ROOT.RooFit.FATAL)
     workspace = ROOT.RooWorkspace("likelihood")
-    if not ROOT.RooJSONFactoryWSTool(workspace).importJSONfromString(text):
+    if not ROOT.RooJSONFactoryWSTool(workspace).importJSONfromString(json.dumps(content)):
         raise HepsiftError("it is not valid HS3")
-    # ROOT ignores the file's range for a bin's factor, and ends it at +5σ, which inflates a large z.
+    # Whatever the file says, ROOT ends a bin factor's range at +5σ, which inflates a large z.
     for variable in workspace.allVars().selectByName("gamma_*"):
         variable.removeMax()
     return workspace

@@ -45,6 +45,7 @@ def infer(
 ) -> Inference:
     """While the signal regions are blind, `control` is the fit of the control regions alone."""
     _require_predicted(display)
+    likelihood.require_measurable()
     seen = Profile(likelihood, observed) if observed else None
     anchor = seen or control
     background = likelihood.with_interest(anchor.at(0.0).values if anchor else {}, 0.0)

@@ -111,7 +111,7 @@ class Toys:
             seed = int(digest(self._stem(strength), self.seed, number, truth), 16) % (2**32 - 1) + 1
             for toy in likelihood.toys(values, BATCH, seed):
                 report_progress(len(drawn) / (2 * BATCH))
-                drawn.append(statistic(Profile(likelihood, toy)))
+                drawn.append(statistic(Profile(likelihood, toy, quick=True)))
         with replacing(path) as scratch:
             np.savez(
                 scratch,

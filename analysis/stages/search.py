@@ -172,6 +172,7 @@ class Search:
         """The full likelihood, with `searched` as its signal regions."""
         assumed = replace(self.assumptions, shape_only=shape_only)
         likelihood, _ = open_likelihood(specify([*searched, *self._controls], assumed))
+        likelihood.require_measurable()
         asimov = likelihood.asimov({})
         expected = Profile(likelihood, asimov)
         expected.covariance(expected.best)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import optimize, special
+from scipy import optimize, special, stats
 
 import hepsift
 from hepsift.analysis.statistics.fit import ProfileFit
@@ -197,3 +197,28 @@ def test_bad_input(signal, background, data, expected):
     background = draw(random, 0, 999) if background is None else background
     with pytest.raises(hepsift.HepsiftError, match=expected):
         hepsift.Mixture(signal, background).fit(data)
+
+
+@pytest.mark.parametrize("estimator", ["gaussian", "keys"])
+def test_named_estimators_equal_their_libraries(estimator):
+    import ROOT
+
+    scores, x = np.random.default_rng(0).beta(2, 0.9, 1500), np.linspace(0, 1, 2001)
+    if estimator == "gaussian":
+        kde = stats.gaussian_kde(scores)
+        width = kde.covariance[0, 0] ** 0.5
+        density = kde(x) / (stats.norm.cdf(1, x, width) - stats.norm.cdf(0, x, width))
+    else:
+        variable = ROOT.RooRealVar("x", "x", 0, 1)
+        events = ROOT.RooDataSet.from_numpy({"x": scores}, [variable])
+        keys = ROOT.RooKeysPdf("keys", "keys", variable, events, ROOT.RooKeysPdf.MirrorBoth)
+        density = np.array([variable.setVal(value) or keys.getVal() for value in x])
+    templates = build_templates(scores, 1 - scores, np.full(1500, 1e-3), estimator=estimator)
+    expected = np.diff(
+        np.interp(templates.edges, x, np.append(0, (density[1:] + density[:-1]).cumsum()))
+    )
+    np.testing.assert_allclose(templates.signal.shares, expected / expected.sum(), rtol=0.03)
+    mixture = hepsift.Mixture(scores, 1 - scores, estimator=estimator)
+    assert mixture.fit(np.append(scores[:300], 1 - scores[300:])).alpha == pytest.approx(
+        0.2, abs=0.05
+    )

@@ -104,3 +104,25 @@ def test_a_sample_overrides_the_input_which_overrides_the_preset(tmp_path):
     )
     a, b = config.input_of("a"), config.input_of("b")
     assert (a.tree, a.weight, a.event, b.tree, b.weight) == ("T", "genWeight", "id", "T", "w")
+
+
+def test_included_files_merge_and_keep_their_own_paths_and_lines(tmp_path):
+    (tmp_path / "parts").mkdir()
+    shared = {
+        "samples": {"a": {"role": "signal", "files": "a.root"}},
+        "cuts": {"one": "x > 1", "two": "x > 2"},
+    }
+    write_config(tmp_path / "parts", shared, "shared.yaml")
+    own = {"include": "parts/shared.yaml", "cuts": {"three": "x > 3", "one": "x > 0"}}
+    config = Config.read(write_config(tmp_path, own))
+    assert list(config.settings.cuts.items()) == [
+        ("one", "x > 0"),
+        ("two", "x > 2"),
+        ("three", "x > 3"),
+    ]
+    assert config.document.folder_of("samples", "a", "files") == tmp_path / "parts"
+    assert "shared.yaml, line 7" in config.document.place("cuts", "two")
+    assert "analysis.yaml, line 4" in config.document.place("cuts", "one")
+    write_config(tmp_path / "parts", {"include": "../analysis.yaml"}, "shared.yaml")
+    with pytest.raises(HepsiftError, match="includes itself"):
+        Config.read(tmp_path / "analysis.yaml")

@@ -7,7 +7,7 @@ import pytest
 
 from hepsift.errors import HepsiftError
 from hepsift.storage import exclusive, file_name, replacing
-from hepsift.trees import read_events, write_events
+from hepsift.trees import read_column, write_events
 from hepsift.workers import Task, Workers
 
 
@@ -47,9 +47,9 @@ def test_file_names_are_safe_and_distinct():
 def test_damage_to_a_written_file_is_noticed(tmp_path):
     path, values = tmp_path / "e.root", np.arange(100_000.0)
     write_events(path, {"x": values})
-    assert (read_events(path)["x"] == values).all()
+    assert (read_column(path, "x") == values).all()
     content = bytearray(path.read_bytes())
     content[len(content) // 3] ^= 0xFF
     path.write_bytes(content)
     with pytest.raises(HepsiftError, match="damaged"):
-        read_events(path)
+        read_column(path, "x")

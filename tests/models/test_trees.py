@@ -171,5 +171,5 @@ def test_auc_against_all_pairs_and_scikit_learn(seed):
 def test_training_weights_are_balanced_with_mean_one(policy, expected):
     weights = np.array([3e-5, -1e-5, 1e-9, 3e-9, 7.0])
     np.testing.assert_allclose(
-        balanced_weights(weights, np.array([0, 0, 1, 1, 2]), policy), expected
+        balanced_weights(weights, np.array([0, 0, 1, 1, 2]), [1, 1], policy), expected
     )

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.stats import norm
 
 import hepsift
-from hepsift.analysis.statistics.counting import tune_cuts
+from hepsift.analysis.statistics.counting import Count, tune_cuts
 from hepsift.selections.scan import CutScanner
 
 
@@ -31,12 +31,18 @@ def test_the_first_cut_is_the_best_of_all_thresholds(seed):
     assert z(scanner.passing(scanner.scan(np.ones(150, bool))[:1])) == pytest.approx(best)
 
 
+def tuned(variables, weights, is_signal, folds, *options):
+    cuts = tune_cuts(variables, weights, is_signal, folds, 5, *options)
+    passing = cuts.passing(variables.get, folds)
+    return cuts.overall, Count.of(weights[passing], is_signal[passing])
+
+
 def test_a_window_on_a_peak_equals_two_analytic_steps():
     random = np.random.default_rng(0)
     is_signal = np.arange(200_000) < 100_000
     mass = np.where(is_signal, random.normal(0, 1, 200_000), random.uniform(-20, 20, 200_000))
     variables = {"noise": random.random(200_000), "mass": mass}
-    cuts, count = tune_cuts(
+    cuts, count = tuned(
         variables, np.where(is_signal, 1e-3, 0.1), is_signal, np.arange(200_000) % 5, 25, 0.01
     )
     edges = np.linspace(0.1, 4, 400)
@@ -52,7 +58,7 @@ def test_cuts_tuned_on_noise_gain_nothing_on_other_events():
     random = np.random.default_rng(1)
     is_signal, weights = np.arange(1000) < 500, np.ones(1000)
     variables = {str(index): random.random(1000) for index in range(60)}
-    cuts, count = tune_cuts(
+    cuts, count = tuned(
         variables, np.where(is_signal, 0.01, weights), is_signal, np.arange(1000) % 5, 25
     )
     uncut = hepsift.significance(5, 500)
