@@ -10,6 +10,7 @@ _HOMES = {
     "Analysis": "hepsift.analysis.stages.analysis",
     "HepsiftError": "hepsift.errors",
     "Mixture": "hepsift.analysis.statistics.mixture",
+    "classifier_test": "hepsift.analysis.detection.forward",
     "load_model": "hepsift.models.model",
     "shapley_dcor": "hepsift.models.shapley",
     "significance": "hepsift.counting",

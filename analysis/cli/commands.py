@@ -45,6 +45,7 @@ _STAGES = {
     "apply": "Score the selected events.",
     "fit": "Cut on the scores, fit their templates, and set limits.",
     "explain": "Share the labels' and the scores' dependence among the features.",
+    "detect": "Test whether the data differs from the background, without a signal model.",
     "report": "Write the plots and the HTML report, with all that they need.",
 }
 
@@ -112,8 +113,10 @@ def _add_stage(name: str, summary: str) -> None:
         analysis = Analysis.from_file(config, files=files or ())
         stage, folder = "report" if name == "run" else name, output or analysis.default_folder
         results = analysis.run(folder, stage=stage, cores=cores, toys=toys, toy_seed=seed)
-        print_summary(results, cut_flows=stage == "select" or not results["significance"])
-        print(f"\nWrote {folder / ('report.html' if stage == 'report' else 'results.json')}")
+        answered = results["significance"] or "detection" in results
+        print_summary(results, cut_flows=stage == "select" or not answered)
+        written = "report.html" if stage in ("report", "explain", "detect") else "results.json"
+        print(f"\nWrote {folder / written}")
 
 
 for _name, _summary in _STAGES.items():

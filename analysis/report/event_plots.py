@@ -57,12 +57,12 @@ def distributions(store: Store, variables: list[str], folder: Path) -> list[Figu
     return figures
 
 
-def bins_for(values: np.ndarray) -> np.ndarray:
+def bins_for(values: np.ndarray, count: int = _BINS) -> np.ndarray:
     values = values[np.isfinite(values)]
     low, high = np.quantile(values, [0.001, 0.995], method="nearest") if len(values) else (0, 1)
     if (values == np.round(values)).all() and high - low <= _BINS:
         return np.arange(low - 0.5, high + 1)
-    return np.histogram_bin_edges([low, high], _BINS)
+    return np.histogram_bin_edges([low, high], count)
 
 
 def roc_curves(store: Store, signal: str, models: list[str], folder: Path) -> list[Figure]:

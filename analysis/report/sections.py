@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from hepsift.analysis.report import inference_tables, study_tables, tables
+from hepsift.analysis.report import detection_tables, inference_tables, study_tables, tables
 from hepsift.analysis.report.style import Figure
 from hepsift.analysis.report.tables import Table
 
@@ -75,7 +75,17 @@ def analysis_sections(results: dict[str, Any], figures: list[Figure]) -> list[Se
     explained = [study_tables.explanation_table(results)] if "explanation" in results else []
     return [
         Section(
-            "Significance",
+            "Does the data differ from the background?",
+            detection_tables.answer_tables(results),
+            drawn("detection"),
+        ),
+        Section(
+            "The tests on pseudo-experiments",
+            detection_tables.study_tables(results),
+            drawn("study"),
+        ),
+        Section(
+            "Significance" if results["significance"] else "Notes",
             tables.significance_tables(results),
             note=_assumptions(results),
             remarks=tables.remarks(results),

@@ -35,6 +35,7 @@ class Figure:
     subject: str
     caption: str
     path: Path
+    wide: bool = False
 
     @classmethod
     def named(cls, section: str, subject: str, caption: str, folder: Path, *name: str) -> "Figure":
@@ -75,7 +76,21 @@ def ratio_drawing(
 
 
 @contextmanager
-def _canvas(figure: Figure) -> Iterator[Any]:
+def panels(figure: Figure, xlabels: Sequence[str]) -> Iterator[list[Any]]:
+    """Yields small axes, five to a row, for a wide figure."""
+    rows = -(-len(xlabels) // 5)
+    with _canvas(figure, figsize=(13, 2.3 * rows + 0.2), layout="constrained") as canvas:
+        every = [
+            canvas.add_subplot(rows, 5, n, xlabel=shortened(x, 28))
+            for n, x in enumerate(xlabels, 1)
+        ]
+        for axes in every:
+            axes.tick_params(labelsize=8)
+        yield every
+
+
+@contextmanager
+def _canvas(figure: Figure, **layout: Any) -> Iterator[Any]:
     """Afterwards adds the first axes' legend, and saves the figure."""
     import matplotlib
     from matplotlib.figure import Figure as Canvas
@@ -91,7 +106,7 @@ def _canvas(figure: Figure) -> Iterator[Any]:
         "legend.fontsize": 9.5,
     }
     with matplotlib.rc_context(style), warnings.catch_warnings(action="ignore"):
-        canvas = Canvas(figsize=(5.2, 4.1))
+        canvas = Canvas(**(layout or {"figsize": (5.2, 4.1)}))
         yield canvas
         axes: Any = canvas.axes[0]
         if axes.get_yscale() == "log":

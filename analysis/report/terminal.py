@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from hepsift.analysis.report import sections, study_tables, tables
+from hepsift.analysis.report import detection_tables, sections, study_tables, tables
 
 
 def print_summary(results: dict[str, Any], *, cut_flows: bool) -> None:
@@ -23,6 +23,7 @@ def print_summary(results: dict[str, Any], *, cut_flows: bool) -> None:
     if "explanation" in results:
         shown.append(study_tables.explanation_table(results))
     shown += sections.limit_tables(results) + tables.significance_tables(results)
+    shown += detection_tables.power_tables(results) + detection_tables.answer_tables(results)
     _print(shown, tables.remarks(results))
 
 

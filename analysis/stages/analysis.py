@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from hepsift.analysis.stages.counting import run_counts
+from hepsift.analysis.stages.detection import run_detection
 from hepsift.analysis.stages.explanation import explained_models, run_explanation
 from hepsift.analysis.stages.fitting import run_fits
 from hepsift.analysis.stages.generalisation import run_generalisation
@@ -98,15 +99,15 @@ class Analysis:
         def only_if(condition: object, *steps: Callable[[Job], None]) -> Steps:
             return list(steps) if condition else []
 
-        searches = config.samples("signal") and config.samples("background")
+        searches = config.searches
         scores = [run_training, run_scoring]
         # Regions are checked for shared events as early as their scores allow.
         early = only_if(config.declares_likelihood and not config.regions_use_scores, run_counts)
         regions = early or only_if(config.declares_likelihood, *scores, run_counts)
         fits = [
             *regions,
-            *only_if(settings.models or not regions, *scores, run_fits),
-            *only_if(regions, run_likelihood),
+            *only_if(settings.models or not (regions and searches), *scores, run_fits),
+            *only_if(regions and searches, run_likelihood),
         ]
         explain = [*regions, *only_if(explained_models(config), *scores), run_explanation]
         steps: dict[str, Steps] = {
@@ -115,14 +116,16 @@ class Analysis:
             "train": [*early, run_training],
             "apply": [*early, *scores, *regions],
             "fit": fits,
-            "explain": explain,
+            "explain": [*explain, run_report],
+            "detect": [*regions, run_detection, run_report],
             "report": [
                 *regions,
                 *only_if(searches and declared_variables(config), run_scan),
-                *only_if(settings.models or regions, *fits),
+                *only_if(settings.models or (regions and searches), *fits),
                 *only_if(searches, run_generalisation),
-                *only_if(settings.projections, run_projections),
+                *only_if(settings.projections and searches, run_projections),
                 *only_if(settings.explain, *explain),
+                *only_if(settings.detect, run_detection),
                 run_report,
             ],
         }

@@ -170,7 +170,10 @@ class Store:
         return fold_of(events.keys, self.config.settings.statistics.folds)
 
     def in_signal_region(self, events: Events, *, by_scores: bool = True) -> np.ndarray:
+        """Where no region is one, everywhere."""
         names = self.config.regions("signal")
+        if not names:
+            return np.ones(len(events), bool)
         return np.any([self.in_region(events, name, by_scores=by_scores) for name in names], axis=0)
 
     def in_region(self, events: Events, name: str, *, by_scores: bool = True) -> np.ndarray:

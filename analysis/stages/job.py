@@ -151,6 +151,9 @@ def _fingerprints(config: Config, files: dict[str, list[Path]], with_toys: bool)
     steps["generalise"] = digest(steps["fit"], steps["scan"], settings.reference)
     steps["project"] = digest(steps["fit"], steps["scan"], part("projections"))
     steps["explain"] = digest(steps["apply"], part("explain", "features", "seed"))
+    steps["detect"] = digest(
+        steps["count"], selections(settings.samples), part("detect", "features", "seed")
+    )
     steps["toys"] = digest(steps["likelihood"], with_toys)
     steps["report"] = digest(steps, settings.title, config.document.path.name)
     return steps

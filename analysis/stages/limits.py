@@ -60,8 +60,6 @@ def run_toys(job: Job, count: int, seed: int) -> None:
         )
         start = [*limits["expected"], limits.get("observed", limits["expected"][2])]
         found[signal] = attempt(partial(toys.run, start, job.workers))
-    if found != job.records.current("toys"):
-        job.records.forget("report")
     job.records.save("toys", found)
 
 

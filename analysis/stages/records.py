@@ -58,10 +58,6 @@ class Records:
         write_json(self._path(step), asdict(record))
         self._current[step] = record
 
-    def forget(self, step: str) -> None:
-        """Makes the step run again."""
-        self._current[step] = None
-
     def remove_outdated(self) -> None:
         """Outdated files would pass for results of this config. Models stay: they are costly."""
         records = [(path, self._read(path)) for path in self.private.glob("*.json")]

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from hepsift.analysis.report import (
+    detection_plots,
     event_plots,
     fit_plots,
     inference_plots,
@@ -14,10 +15,11 @@ from hepsift.analysis.report import (
 from hepsift.analysis.report.page import render_page
 from hepsift.analysis.report.sections import analysis_sections
 from hepsift.analysis.report.style import Figure
+from hepsift.analysis.stages.detection import arrays_path
 from hepsift.analysis.stages.job import Job
 from hepsift.analysis.stages.requirements import signals_with_events, stored_in_all
 from hepsift.analysis.stages.results import gather_results
-from hepsift.storage import write_text
+from hepsift.storage import digest, write_text
 from hepsift.workers import Task
 
 Drawings = Iterator[Callable[..., list[Figure]]]
@@ -25,9 +27,11 @@ Drawings = Iterator[Callable[..., list[Figure]]]
 
 
 def run_report(job: Job) -> None:
-    if job.records.current("report") is not None:
-        return
     results, config = gather_results(job), job.config
+    # A report after some stages must not pass for the report after all of them.
+    content = {"of": digest(results)}
+    if job.records.current("report") == content:
+        return
     scanned = [
         cut["variable"]
         for signal in results["shown_signals"]
@@ -37,14 +41,19 @@ def run_report(job: Job) -> None:
     variables = stored_in_all(
         job, visible, [*(written.text for written in config.variables()), *scanned]
     )
-    drawings = [*_of_events(job, variables), *_of_models(job, results), *_of_results(results)]
+    drawings = [
+        *_of_events(job, variables),
+        *_of_models(job, results),
+        *_of_results(results),
+        *_of_detection(job, results),
+    ]
     tasks = [Task("drawing a plot", partial(drawing, job.folder / "plots")) for drawing in drawings]
     figures = [figure for group in job.run("draw the report", tasks) for figure in group]
     order = {name: position for position, name in enumerate(variables)}
     figures.sort(key=lambda f: order[f.subject] if f.section in ("features", "shapes") else -1)
     page = job.folder / "report.html"
     write_text(page, render_page(results, analysis_sections(results, figures)))
-    job.records.save("report", {}, [page, *(figure.path for figure in figures)])
+    job.records.save("report", content, [page, *(figure.path for figure in figures)])
 
 
 def _of_events(job: Job, variables: list[str]) -> Drawings:
@@ -92,3 +101,11 @@ def _of_results(results: dict[str, Any]) -> Drawings:
         yield partial(study_plots.projection_figures, name, projection)
     if "explanation" in results:
         yield partial(study_plots.explanation_figures, results["explanation"])
+
+
+def _of_detection(job: Job, results: dict[str, Any]) -> Drawings:
+    detection = results.get("detection", {})
+    for name, found in detection.get("regions", {}).items():
+        yield partial(detection_plots.region_figures, name, found, arrays_path(job.folder, name))
+    if study := detection.get("study"):
+        yield partial(detection_plots.study_figures, study, arrays_path(job.folder, None))

@@ -68,6 +68,7 @@ def gather_results(job: Job) -> dict[str, Any]:
         "signal_variations": fits.get("variations"),
         "generalisation": records.current("generalise"),
         "projections": records.current("project"),
+        "detection": records.current("detect"),
         "explanation": records.current("explain"),
     }
     return results | {key: value for key, value in optional.items() if value}

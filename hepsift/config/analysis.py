@@ -114,7 +114,8 @@ class Config:
 
     @property
     def hides_signal_regions(self) -> bool:
-        return bool(self.samples("signal")) and not self.settings.unblind
+        declared = any(region.role == "signal" for region in self.settings.regions.values())
+        return (declared or bool(self.samples("signal"))) and not self.settings.unblind
 
     def is_blind(self, sample: str) -> bool:
         """In all its selected events. With `regions`, data is blind only in the signal regions."""
@@ -137,6 +138,10 @@ class Config:
     def binning_of(self, region: str) -> Binning:
         own = self.regions()[region]
         return own.fit or (self.fit if own.role == "signal" else Binning())
+
+    @property
+    def searches(self) -> bool:
+        return bool(self.samples("signal") and self.samples("background"))
 
     @property
     def declares_likelihood(self) -> bool:
@@ -204,6 +209,11 @@ class Config:
         lists.append((("scan", "variables"), settings.scan.variables))
         if settings.explain:
             lists.append((("explain", "features"), settings.explain.features))
+        if detect := settings.detect:
+            lists.append((("detect", "features"), detect.features))
+            lists.append(
+                (("detect", "study", "also_draw"), detect.study.also_draw if detect.study else None)
+            )
         found: dict[str, Located] = {}
         for keys, expressions in lists:
             for text, times in Counter(expressions or []).items():

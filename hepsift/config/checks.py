@@ -100,12 +100,10 @@ def _models(config: "Config") -> None:
 
 def _regions(config: "Config") -> None:
     settings, error = config.settings, config.document.error
-    if (settings.regions or settings.fit or settings.systematics) and not (
-        config.samples("signal") and config.samples("background")
-    ):
-        key = next(key for key in ("regions", "fit", "systematics") if getattr(settings, key))
+    if (settings.fit or settings.systematics) and not config.searches:
+        key = "fit" if settings.fit else "systematics"
         raise error((key,), "this needs a signal sample and a background sample")
-    if not config.regions("signal"):
+    if config.samples("signal") and not config.regions("signal"):
         raise error(("regions",), "one region needs `role: signal`")
     _known(config, config.fit.free, "background process", ("fit", "free"))
     for name, region in settings.regions.items():
@@ -194,6 +192,20 @@ def _studies(config: "Config") -> None:
         _known(config, explain.models, "model", ("explain", "models"))
         chosen = [explain.signal] if explain.signal else []
         _known(config, chosen, "signal process", ("explain", "signal"))
+    if detect := settings.detect:
+        _known(config, detect.regions, "region", ("detect", "regions"))
+        keys: Keys = ("detect", "study")
+        if detect.study and not config.searches:
+            raise config.document.error(keys, "this needs a signal sample and a background sample")
+        for name in detect.study.misspecified if detect.study else ():
+            config.require_known(
+                name,
+                detect.features or settings.features or [],
+                "feature",
+                (*keys, "misspecified", name),
+            )
+        chosen = [detect.signal] if detect.signal else []
+        _known(config, chosen, "signal process", ("detect", "signal"))
     for name, projection in settings.projections.items():
         keys = ("projections", name)
         _known(config, projection.models, "model", (*keys, "models"))

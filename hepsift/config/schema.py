@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from hepsift.config.detection import Detect
 from hepsift.config.document import Section
 from hepsift.config.likelihood import Fit, Region, Systematic
 from hepsift.config.models import Network, Trees
@@ -155,6 +156,7 @@ class Schema(Section):
     reference: str | None = None
     projections: dict[str, Projection] = {}
     explain: Explain | None = None
+    detect: Detect | None = None
     report: Report = Report()
     unblind: bool = False
 

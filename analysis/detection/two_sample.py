@@ -1,0 +1,73 @@
+"""How surprising the difference of a score's means is, if data and background are alike."""
+
+import math
+
+import numpy as np
+from scipy.special import expit, log_ndtr, ndtri_exp
+
+
+def normal_z(background: np.ndarray, experimental: np.ndarray) -> float:
+    """The difference of the means over its pooled standard error."""
+    spread = np.concatenate([background, experimental]).std()
+    error = spread * math.sqrt(1 / len(background) + 1 / len(experimental))
+    return float((experimental.mean() - background.mean()) / error) if spread > 1e-12 else -math.inf
+
+
+def saddlepoint_z(background: np.ndarray, weights: np.ndarray, experimental: np.ndarray) -> float:
+    """The tail of the permutation distribution, as a normal quantile. It holds for skewed scores.
+
+    A weighted background counts as the number of unweighted events that would measure this score's
+    mean as well. It never counts as more than its effective size, because a sample cannot show
+    that heavy events are absent from a thin tail.
+    """
+    shares = weights / weights.sum()
+    scale = np.ptp(np.concatenate([background, experimental]))
+    if not scale > 0:
+        return 0.0
+    background, experimental = background / scale, experimental / scale
+    squares = (background - shares @ background) ** 2
+    variance = shares @ squares
+    size = 1 / max(shares @ shares, shares**2 @ squares / variance if variance > 1e-30 else 0)
+    counts = np.concatenate([shares * size, np.ones(len(experimental))])
+    scores = np.concatenate([background, experimental]).astype(float)
+    scores -= counts @ scores / counts.sum()
+    variance = counts @ scores**2 / counts.sum()
+    if not variance > 0:
+        return 0.0
+    scores /= math.sqrt(variance)
+    observed, chance = scores[len(background) :].sum(), len(experimental) / counts.sum()
+    odds, curvature = math.log(chance / (1 - chance)), counts.sum() * chance * (1 - chance)
+    normal, tilt = observed / math.sqrt(curvature), 0.0
+    for _ in range(50):
+        tilted = expit(odds + tilt * scores)
+        curvature = counts @ (tilted * (1 - tilted) * scores**2)
+        if not curvature > 1e-9:
+            break
+        step = (observed - counts @ (tilted * scores)) / curvature
+        if abs(step) * math.sqrt(curvature) < 1e-7:
+            cumulant = counts @ (np.logaddexp(0, odds + tilt * scores) + math.log(1 - chance))
+            root = math.copysign(math.sqrt(max(2 * (tilt * observed - cumulant), 0)), tilt)
+            if abs(root) < 0.05:
+                break
+            # The correction is for a continuous sum, and diverges at the end of a discrete one.
+            return root + float(
+                np.clip(math.log(tilt * math.sqrt(curvature) / root) / root, -0.5, 0.5)
+            )
+        tilt += float(np.clip(step, -2, 2))
+    return float(normal)
+
+
+def largest_z(z: np.ndarray, correlations: np.ndarray) -> float:
+    """The largest of several correlated normal z, corrected for having taken the largest.
+
+    Draws are made given that one z exceeds it, so the precision is the same far in the tail.
+    """
+    largest, random, draws = float(z.max()), np.random.default_rng(0), 4000
+    values, directions = np.linalg.eigh(correlations)
+    free = random.standard_normal((draws, len(z))) @ (directions * np.sqrt(values.clip(min=0))).T
+    tail = -ndtri_exp(log_ndtr(-largest) + np.log((np.arange(draws) + 0.5) / draws))
+    trials = 0.0
+    for index, row in enumerate(correlations):
+        given = free + np.outer(tail - free[:, index], row)
+        trials += np.mean(1 / np.maximum((given >= largest - 1e-9).sum(axis=1), 1))
+    return float(-ndtri_exp(min(log_ndtr(-largest) + math.log(trials), -1e-4)))
