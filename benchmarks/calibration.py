@@ -1,6 +1,6 @@
 """Is the template fit calibrated? Toys from known densities, beside a fit that knows them.
 
-./run python benchmarks/calibration.py [--toys N]
+./run python benchmarks/calibration.py [--toys N] [--estimator NAME] [--cases NUMBER...]
 """
 
 import argparse
@@ -50,6 +50,7 @@ CASES = [
     Case("Beta(2, 0.7) over Beta(0.6, 2.5)", stats.beta(2, 0.7), stats.beta(0.6, 2.5), 200_000, 10),
     Case("Gaussian, weighted, 10% negative", *NORMAL, 200_000, 10, weighted=True),
     Case("Gaussian, small templates", *NORMAL, 5_000, 1),
+    Case("Gaussian, small and weighted", *NORMAL, 5_000, 1, weighted=True),
 ]
 
 
@@ -88,10 +89,12 @@ def ceiling(case: Case) -> float:
     return z(events / BACKGROUND) / z(1e6)
 
 
-def toys_on_fresh_templates(case: Case, seed: int) -> list[tuple[float, ...]]:
+def toys_on_fresh_templates(case: Case, estimator: str, seed: int) -> list[tuple[float, ...]]:
     random = np.random.default_rng(seed)
     signal, background = case.template(case.signal, random), case.template(case.background, random)
-    mixture = hepsift.Mixture(signal[0], background[0], signal[1], background[1])
+    mixture = hepsift.Mixture(
+        signal[0], background[0], signal[1], background[1], estimator=estimator
+    )
 
     def draw(density: Any, mean: int) -> np.ndarray:
         return density.rvs(random.poisson(mean), random_state=random)
@@ -109,16 +112,19 @@ def toys_on_fresh_templates(case: Case, seed: int) -> list[tuple[float, ...]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--toys", type=int, default=2000)
-    toys = parser.parse_args().toys
+    parser.add_argument("--estimator", default="rank")
+    parser.add_argument("--cases", type=int, nargs="+", default=range(len(CASES)))
+    options = parser.parse_args()
     print(
         "| Densities | Template events | Bias in α | z / exact z (ceiling) "
         "| 95% coverage | 5% test fires (exact) |"
     )
     print("|---|---|---|---|---|---|")
     with ProcessPoolExecutor() as pool:
-        for case in CASES:
+        for case in map(CASES.__getitem__, options.cases):
             groups = pool.map(
-                partial(toys_on_fresh_templates, case), range(toys // case.toys_per_template)
+                partial(toys_on_fresh_templates, case, options.estimator),
+                range(options.toys // case.toys_per_template),
             )
             alpha, z, exact, low, high, null, exact_null = np.concatenate(list(groups)).T
             print(

@@ -129,7 +129,7 @@ def _correlations(figure: Figure, correlations: dict[str, Any]) -> None:
             matrix[np.ix_(shown, shown)], cmap="RdBu_r", vmin=-1, vmax=1, aspect="auto"
         )
         axes.set_xticks(range(len(shown)), range(1, len(shown) + 1), fontsize=7)
-        axes.figure.colorbar(image, ax=axes, fraction=0.06, ticks=[-1, 0, 1])
+        axes.figure.colorbar(image, ax=axes, fraction=0.1, ticks=[-1, 0, 1], shrink=0.9)
 
 
 def _region(figure: Figure, region: dict[str, Any], stage: str, signal: str) -> None:

@@ -134,7 +134,7 @@ def _statistics(process: Process, channel: Channel, is_signal: bool, assumed: As
     present = [p for p in channel.backgrounds.values() if p.yields.any()]
     orphaned = channel.background_variance - sum(p.variances for p in present)
     variances = process.variances + orphaned.clip(min=0) * (process is present[0])
-    name = f"stat_{channel.name}"
+    name = f"background_stat_{channel.name}"
     return _modifier(name, "staterror", np.sqrt(variances).tolist(), constraint=assumed.constraint)
 
 

@@ -128,7 +128,7 @@ class Config:
 
     def regions(self, *roles: str) -> dict[str, Region]:
         """Those with one of the `roles`, if any is given."""
-        regions = self.settings.regions or {"signal": Region(role="signal")}
+        regions = self.settings.regions or {"selection": Region(role="signal")}
         return {name: r for name, r in regions.items() if r.role in (roles or [r.role])}
 
     @property
