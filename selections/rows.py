@@ -107,12 +107,7 @@ class RowWriter:
     def _estimates(self) -> dict[str, str]:
         """The backgrounds from data that this sample feeds, and the condition on its events."""
         config = self.config
-        replaced = [
-            nominal
-            for source in config.sources()
-            for nominal, sides in source.settings.replace.items()
-            if self.sample in (sides.up, sides.down)
-        ]
+        replaced = config.alternatives.get(self.sample, [])
         return {
             name: self.in_any(sample.regions.values())
             for name, sample in config.settings.samples.items()

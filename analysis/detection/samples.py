@@ -29,9 +29,7 @@ class Samples:
         cls, background: Any, experimental: Any, weights: ArrayLike | None = None
     ) -> "Samples":
         """Each is an array with one row per event, or a table of named columns."""
-        named = [
-            list(table.keys()) for table in (background, experimental) if hasattr(table, "keys")
-        ]
+        named = [list(table.keys()) for table in (background, experimental) if _has_columns(table)]
         if len(named) == 2 and (odd := set(named[0]) ^ set(named[1])):
             raise HepsiftError(
                 f"the column '{min(map(str, odd))}' is in only one of the two samples"
@@ -113,11 +111,14 @@ class Samples:
                 )
 
 
+def _has_columns(table: Any) -> bool:
+    """A pandas Series also has keys, but is one column."""
+    return hasattr(table, "keys") and getattr(table, "ndim", 2) == 2
+
+
 def _as_rows(table: Any, columns: list[Any]) -> np.ndarray:
     try:
-        rows = (
-            np.column_stack([table[name] for name in columns]) if hasattr(table, "keys") else table
-        )
+        rows = np.column_stack([table[name] for name in columns]) if _has_columns(table) else table
         rows = np.asarray(rows, float)
     except (TypeError, ValueError) as error:
         raise HepsiftError(f"the samples must be tables of numbers: {error}") from None

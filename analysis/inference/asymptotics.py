@@ -1,6 +1,7 @@
 """CLs from the asymptotic formulae for q̃μ (Cowan, Cranmer, Gross and Vitells, arXiv:1007.1727)."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,11 +44,14 @@ class Asymptotics:
 
     def summary(self) -> dict[str, Any]:
         expected = self.expected_limits()
-        cls: dict[str, Any] = {"expected": self.expected_cls(1.0)}
+        cls: dict[str, Any] = {"expected": [None] * len(BANDS)}
         limit: dict[str, Any] = {"expected": expected}
         if self.observed:
-            cls["observed"] = self.observed_cls(1.0)
             limit["observed"] = self.observed_limit(expected[2] + self.observed.estimate)
+        # A strength of 1 can lie so far above the limits that no fit reaches it.
+        with suppress(NoResult):
+            cls["expected"] = self.expected_cls(1.0)
+            cls |= {"observed": self.observed_cls(1.0)} if self.observed else {}
         points = np.linspace(
             0, 1.1 * max(expected[-1], limit.get("observed", 0)), _SCAN_POINTS + 1
         )[1:].tolist()

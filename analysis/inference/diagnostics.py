@@ -1,6 +1,7 @@
 """What a reviewer asks of a fit: pulls, impacts, correlations, predictions and goodness of fit."""
 
 import math
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +10,7 @@ from scipy.special import chdtrc, kl_div
 
 from hepsift.analysis.inference.likelihood import Data, Likelihood, Values
 from hepsift.analysis.inference.profile import Covariance, Minimum, Profile
+from hepsift.errors import NoResult
 
 _REFITTED_IMPACTS = 15
 
@@ -86,7 +88,8 @@ def parameter_summary(
 def impacts(profile: Profile, minimum: Minimum, covariance: Covariance) -> dict[str, list[float]]:
     """How the parameter of interest moves when another is fixed one fitted σ up, or down.
 
-    The correlations pick the largest few, and each of those is refitted.
+    The correlations pick the largest few, and each of those is refitted. One whose refit fails is
+    left out.
     """
     interest, found = profile.likelihood.interest.GetName(), {}
     if interest not in covariance.names:
@@ -95,14 +98,19 @@ def impacts(profile: Profile, minimum: Minimum, covariance: Covariance) -> dict[
     order = [i for i in np.argsort(-np.abs(covariance.correlations[own])) if i != own]
     for index in order[:_REFITTED_IMPACTS]:
         name = covariance.names[index]
-        moves = []
-        for sign in 1, -1:
-            steps = sign * covariance.matrix[index] / covariance.errors[index]
-            start = minimum.values | {
-                n: minimum.values[n] + step for n, step in zip(covariance.names, steps, strict=True)
-            }
-            moves.append(profile.free(start, [name]).values[interest] - minimum.values[interest])
-        found[profile.likelihood.label(name)] = moves
+        steps = dict(
+            zip(covariance.names, covariance.matrix[index] / covariance.errors[index], strict=True)
+        )
+        starts = (
+            minimum.values | {n: minimum.values[n] + sign * step for n, step in steps.items()}
+            for sign in (1, -1)
+        )
+        with suppress(NoResult):
+            moves = [
+                profile.free(start, [name]).values[interest] - minimum.values[interest]
+                for start in starts
+            ]
+            found[profile.likelihood.label(name)] = moves
     return dict(sorted(found.items(), key=lambda item: -max(map(abs, item[1]))))
 
 

@@ -12,7 +12,7 @@ from hepsift.analysis.inference.histfactory import OBSERVED, safe_name
 from hepsift.analysis.inference.likelihood import Likelihood
 from hepsift.analysis.inference.reading import workspace_from_hs3
 from hepsift.analysis.statistics.specification import Specification
-from hepsift.errors import HepsiftError
+from hepsift.errors import HepsiftError, NoResult
 from hepsift.storage import replacing, write_json, write_text
 
 # What pyhf's optimisers can cope with.
@@ -48,8 +48,13 @@ def write_hs3(likelihood: Likelihood, path: Path) -> None:
 
     likelihood.use(likelihood.measured())
     likelihood.set({})
-    content = json.loads(str(ROOT.RooJSONFactoryWSTool(likelihood.workspace).exportJSONtoString()))
-    copy = workspace_from_hs3(content)
+    try:
+        content = json.loads(
+            str(ROOT.RooJSONFactoryWSTool(likelihood.workspace).exportJSONtoString())
+        )
+        copy = workspace_from_hs3(content)
+    except Exception as error:  # PyROOT turns each C++ exception into a class of its own
+        raise NoResult(str(error).splitlines()[-1].strip()) from None
 
     def rise(workspace: Any) -> float:
         """Of the negative log-likelihood, when every parameter moves."""
@@ -66,7 +71,7 @@ def write_hs3(likelihood: Likelihood, path: Path) -> None:
     agrees = np.isclose(rise(likelihood.workspace), rise(copy), rtol=1e-5, atol=1e-6)
     likelihood.set({})
     if not agrees:
-        raise HepsiftError("ROOT's HS3 export does not read back as the same likelihood")
+        raise NoResult("ROOT's export does not read back as the same likelihood")
     write_json(path, content)
 
 

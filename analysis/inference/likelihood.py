@@ -171,11 +171,14 @@ class Likelihood:
         generate = ROOT.RooStats.AsymptoticCalculator.GenerateAsimovData
         return self.counts(owned(generate(self.pdf, self.observables))) if self.axes else {}
 
+    @cached_property
+    def is_binned(self) -> bool:
+        parts = owned(self.pdf.getComponents())
+        return bool(self.axes) and any(part.getAttribute("BinnedLikelihood") for part in parts)
+
     def require_measurable(self) -> None:
         """In a binned model, the free parameters must each change the bins in their own way."""
-        if not self.axes or not any(
-            part.getAttribute("BinnedLikelihood") for part in owned(self.pdf.getComponents())
-        ):
+        if not self.is_binned:
             return
         free = [
             v.GetName()

@@ -35,6 +35,7 @@ class Minimum:
 class Covariance:
     names: list[str]
     matrix: np.ndarray
+    accurate: bool = True
 
     @property
     def errors(self) -> np.ndarray:
@@ -92,7 +93,10 @@ class Profile:
         try:
             null = self.at(0.0)
         except NoResult:
-            return self.free({})
+            # A signal too large to fit without still has a best fit, an interval and limits.
+            if (best := self.free({self._name: 1.0})).values[self._name] > 5 * self.scale:
+                return best
+            raise
         if self._value(null.values | {self._name: self.scale / 200}) >= null.nll:
             return null
         best = self.free(null.values | {self._name: self.scale})
@@ -146,6 +150,13 @@ class Profile:
     def z(self) -> float:
         return math.sqrt(self.q(0.0))
 
+    @property
+    def z_if_known(self) -> float | None:
+        try:
+            return self.z
+        except NoResult:
+            return None
+
     def interval(self, level: float) -> list[float]:
         sigmas = sigmas_of(level)
         return [
@@ -173,10 +184,15 @@ class Profile:
             return Covariance([], np.zeros((0, 0)))
         names = [variable.GetName() for variable in result.floatParsFinal()]
         matrix, indices = result.covarianceMatrix(), range(len(names))
-        found = Covariance(names, np.array([[matrix(i, j) for j in indices] for i in indices]))
-        sound = result.covQual() == 3
-        strengths, directions = np.linalg.eigh(np.nan_to_num(found.correlations))
-        if not sound or strengths[0] < _LEAST_EIGENVALUE:
+        entries = np.array([[matrix(i, j) for j in indices] for i in indices])
+        found = Covariance(names, entries, result.covQual() == 3)
+        if not (np.isfinite(entries).all() and (entries.diagonal() > 0).all()):
+            raise NoResult("the fit gives no uncertainties")
+        # A binned model has the exact test of `require_measurable`.
+        strengths, directions = np.linalg.eigh(found.correlations)
+        if not self.likelihood.is_binned and (
+            not found.accurate or strengths[0] < _LEAST_EIGENVALUE
+        ):
             raise self.likelihood.degeneracy(names, directions[:, 0])
         return found
 

@@ -1,5 +1,6 @@
 """The whole asymptotic inference on one likelihood, as results.json holds it."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from statistics import NormalDist
 from typing import Any
@@ -49,7 +50,9 @@ def infer(
     seen = Profile(likelihood, observed) if observed else None
     anchor = seen or control
     background = likelihood.with_interest(anchor.at(0.0).values if anchor else {}, 0.0)
-    nominal = likelihood.with_interest(seen.at(1.0).values if seen else background, 1.0)
+    nominal = likelihood.with_interest(background, 1.0)
+    with suppress(NoResult):
+        nominal = seen.at(1.0).values if seen else nominal
     without, with_signal = (
         Profile(likelihood, likelihood.asimov(v)) for v in (background, nominal)
     )
@@ -57,7 +60,7 @@ def infer(
 
     summary: dict[str, Any] = {
         "poi": likelihood.label(likelihood.interest.GetName()),
-        "z_expected": with_signal.z,
+        "z_expected": with_signal.z_if_known,
         "interval_expected": {"68": with_signal.interval(0.6827), "95": with_signal.interval(0.95)},
         **Asymptotics(without, seen).summary(),
     }
@@ -87,6 +90,11 @@ def infer(
     summary["goodness_of_fit"] = anchor and _goodness(display, anchor, minimum, errors, priors)
     profiles = [without, with_signal, *([anchor] if anchor else [])]
     summary["flags"] = _flags(summary, display, background, likelihood, profiles)
+    if not errors.accurate:
+        summary["flags"]["covariance"] = (
+            "Minuit's covariance is only approximate, and so are the parameters' errors, the "
+            "impacts and the bands. Limits and significances do not use it."
+        )
     return Inference(summary, background)
 
 

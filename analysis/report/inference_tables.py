@@ -24,7 +24,11 @@ def answer_table(summary: dict[str, Any], title: str) -> Table:
     rows = [
         [f"95% CLs limit on {name}", _optional(limit.get("observed")), _bands(limit["expected"])],
         [f"CLs at {name} = 1", _optional(cls.get("observed")), _bands(cls["expected"])],
-        ["Discovery z", _optional(summary.get("z"), ".2f"), f"{summary['z_expected']:.2f}"],
+        [
+            "Discovery z",
+            _optional(summary.get("z"), ".2f"),
+            _optional(summary["z_expected"], ".2f"),
+        ],
         ["Discovery p-value", _optional(summary.get("p_value")), ""],
         [f"Best fit of {name}", _optional(summary.get("mu_hat")), ""],
         ["Its 68% interval", span(summary.get("interval")), span(summary["interval_expected"])],
@@ -70,7 +74,7 @@ def limit_overview(summaries: dict[str, dict[str, Any]]) -> Table:
             signal,
             _optional(s["limit"].get("observed")),
             _bands(s["limit"]["expected"]),
-            f"{s['z_expected']:.2f}",
+            _optional(s["z_expected"], ".2f"),
         ]
         for signal, s in summaries.items()
     ]

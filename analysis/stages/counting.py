@@ -9,7 +9,7 @@ from typing import Any
 from hepsift.analysis.stages.events import Events, Store
 from hepsift.analysis.stages.job import Job
 from hepsift.analysis.stages.outcomes import Outcome
-from hepsift.analysis.stages.requirements import selected_yield, signals_with_events
+from hepsift.analysis.stages.requirements import selected_yield, signals_with_events, unmet_yield
 from hepsift.analysis.stages.search import Search
 from hepsift.workers import Task
 
@@ -18,7 +18,8 @@ def run_counts(job: Job) -> None:
     if job.records.current("count") is not None:
         return
     [regions] = job.workers.run([Task("counting the regions", partial(_yields, job.store))])
-    has_background = selected_yield(job, job.config.samples("background")) > 0
+    background = job.config.samples("background")
+    has_background = selected_yield(job, background) > 0 and not unmet_yield(job, background)
     calls = {
         s: partial(_selection, job.store, s) for s in signals_with_events(job) if has_background
     }

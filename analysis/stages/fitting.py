@@ -138,13 +138,13 @@ def _variations(search: Search, model: str, built: TemplateWorkspace) -> dict[st
 
     def alpha(events: Events) -> float:
         weights = events.weights * total / events.weights.sum()
-        return fit_other_signal(built, search.scores(model, events), weights).value
+        return fit_other_signal(built, search.scores(model, events), weights, exact=True).value
 
     nominal = cache(lambda: alpha(search.events.where(search.events.is_signal)))
     for label, events in islice(
         each_member(signal_variations(search.store, search.signal)), MOST_SHOWN
     ):
-        if events.weights.sum() > 0:
+        if events.weights.sum() > 0 and nominal() > 0:
             found[label] = {
                 "yield": events.weights.sum() / total - 1,
                 "alpha": alpha(events) / nominal() - 1,

@@ -107,7 +107,7 @@ def _infer(search: Search) -> dict[str, Any]:
         }  # fmt: skip
     summary["regions"] = {channel.name: summary["regions"][channel.name] for channel in every}
     summary |= {"systematics": _treatments(search, searched + controls), "notes": list(maker.notes)}
-    outcome = search.fitted("likelihood", searched)
+    outcome = attempt(partial(search.fitted, "likelihood", searched))
 
     folder = search.store.folder / "exports" / file_name(search.signal)
     binned = specify(searched + controls, assumed, cells=False)
@@ -137,13 +137,16 @@ def _export(
     signal: str,
     folder: Path,
 ) -> list[Path]:
-    paths = [folder / name for name in ("workspace.root", "pyhf.json", "hs3.json", "yields.tex")]
+    paths = [folder / name for name in ("workspace.root", "pyhf.json", "yields.tex", "hs3.json")]
     save_workspace(likelihood, paths[0])
     largest = max(10, 4 * summary["limit"]["expected"][-1], 2 * summary["limit"].get("observed", 0))
     exports.write_pyhf(binned, float(np.ceil(largest)), paths[1])
-    exports.write_hs3(open_likelihood(binned)[0], paths[2])
+    try:
+        exports.write_hs3(open_likelihood(binned)[0], paths[3])
+    except NoResult as error:
+        summary["notes"].append(f"There is no {paths.pop().name} for {signal}: {error}.")
     table = yield_table(summary, signal)
-    exports.write_latex(table.header, table.rows, paths[3])
+    exports.write_latex(table.header, table.rows, paths[2])
     paths += exports.write_datacard(binned, signal, binned["measurements"][0]["name"], folder)
     return paths + exports.write_hepdata(summary, signal, folder / "hepdata")
 

@@ -38,7 +38,10 @@ def gather_results(job: Job) -> dict[str, Any]:
         "seed": config.settings.seed,
         "statistics": config.settings.statistics.model_dump(),
         "shown_signals": config.shown_signals(),
-        "samples": {name: done["sample"] for name, done in selections.items()},
+        "samples": {
+            name: done["sample"] | {"parameters": config.parameters_of(config.process_of(name))}
+            for name, done in selections.items()
+        },
         "cutflow": {name: done["cutflow"] for name, done in selections.items()},
         "models": models,
         "notes": [

@@ -45,13 +45,7 @@ def run_scoring(job: Job) -> None:
 def _wanted_scores(config: Config, sample: str) -> dict[str, tuple[str, dict[str, float]]]:
     """By name: the model, and the values of its parameters."""
     is_signal, wanted = config.settings.samples[sample].role == "signal", {}
-    replaced = [
-        n
-        for s in config.sources()
-        for n, sides in s.settings.replace.items()
-        if sample in (sides.up, sides.down)
-    ]
-    own = set(map(config.process_of, [sample, *replaced]))
+    own = set(map(config.process_of, [sample, *config.alternatives.get(sample, [])]))
     for model, settings in config.settings.models.items():
         for signal in dict.fromkeys([*config.applies_to(model), *config.trained_on(model)]):
             if not (settings.parameters and is_signal) or signal in own:

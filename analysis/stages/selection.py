@@ -149,10 +149,9 @@ def _summary(
 ) -> dict[str, Any]:
     return {
         "role": "alternative"
-        if name in config.alternatives()
+        if name in config.alternatives
         else config.settings.samples[name].role,
         "process": config.process_of(name),
-        "parameters": config.parameters_of(config.process_of(name)),
         "files": files,
         "blind": config.is_blind(name),
         "sum_of_weights": sum_of_weights,

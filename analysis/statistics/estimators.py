@@ -6,6 +6,7 @@ from hepsift.counting import effective_count
 from hepsift.errors import NoResult
 
 _STEPS = 2000
+_MOST_KEYS = 10_000
 # A fit cannot use a density that is exactly zero.
 _LEAST_DENSITY = 1e-9
 
@@ -13,7 +14,7 @@ _LEAST_DENSITY = 1e-9
 def cell_shares(
     estimator: str, edges: np.ndarray, values: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
-    """The probability of each cell. The events are first put on a fine grid, for linear cost."""
+    """The probability of each cell. The density is evaluated on a fine grid."""
     position = (values - edges[0]) / (edges[-1] - edges[0])
     grid = np.linspace(0, 1, _STEPS + 1)
     centres, events = (
@@ -23,8 +24,11 @@ def cell_shares(
     contents = np.histogram(position, grid, weights=weights)[0] * events / weights.sum()
     if np.count_nonzero(contents) < 2:
         raise NoResult(f"the estimator '{estimator}' needs scores that differ")
-    estimate = _gaussian if estimator == "gaussian" else _keys
-    density = estimate(centres, contents)
+    density = (
+        _gaussian(centres, contents)
+        if estimator == "gaussian"
+        else _keys(centres, position, weights, events)
+    )
     density = np.maximum(density / density.mean(), _LEAST_DENSITY)
     cumulative = np.interp(
         (edges - edges[0]) / (edges[-1] - edges[0]), grid, np.append(0, density.cumsum())
@@ -41,15 +45,22 @@ def _gaussian(centres: np.ndarray, contents: np.ndarray) -> np.ndarray:
     return kernel @ contents / kernel.sum(axis=1)
 
 
-def _keys(centres: np.ndarray, contents: np.ndarray) -> np.ndarray:
-    """RooKeysPdf, mirrored at both edges. Its bandwidth takes the sum of weights for the count."""
+def _keys(
+    centres: np.ndarray, values: np.ndarray, weights: np.ndarray, events: float
+) -> np.ndarray:
+    """RooKeysPdf, mirrored at both edges.
+
+    It takes quadratic time, and adapts its widths without regard to weights. So it gets evenly
+    spaced quantiles of the events, and a factor that restores the width for their effective number.
+    """
     import ROOT
 
-    if (contents < 0).any():
-        raise NoResult("RooKeysPdf cannot use negative weights. Use another estimator")
-    x, filled = ROOT.RooRealVar("x", "x", 0, 1), contents > 0
-    events = ROOT.RooDataSet.from_numpy(
-        {"x": centres[filled], "w": contents[filled]}, [x], weight_name="w"
+    order, count = np.argsort(values), min(len(values), _MOST_KEYS)
+    below = np.maximum.accumulate(weights[order].cumsum()) / weights.sum()
+    quantiles = values[order][np.searchsorted(below, (np.arange(count) + 0.5) / count)]
+    x = ROOT.RooRealVar("x", "x", 0, 1)
+    points = ROOT.RooDataSet.from_numpy({"x": quantiles}, [x])
+    density = ROOT.RooKeysPdf(
+        "keys", "keys", x, points, ROOT.RooKeysPdf.MirrorBoth, (count / events) ** 0.2
     )
-    density = ROOT.RooKeysPdf("keys", "keys", x, events, ROOT.RooKeysPdf.MirrorBoth)
-    return np.array([x.setVal(centre) or density.getVal() for centre in centres])
+    return np.nan_to_num([x.setVal(centre) or density.getVal() for centre in centres])

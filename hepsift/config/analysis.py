@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.resources import files as package_files
 from pathlib import Path
 from typing import Any
@@ -72,16 +73,17 @@ class Config:
 
     def samples(self, role: str) -> list[str]:
         """Without those that only stand in for another under a systematic."""
-        alternatives = self.alternatives()
-        return [
-            name
-            for name, sample in self.settings.samples.items()
-            if sample.role == role and name not in alternatives
-        ]
+        samples = self.settings.samples.items()
+        return [name for name, own in samples if own.role == role and name not in self.alternatives]
 
-    def alternatives(self) -> set[str]:
-        replacements = (sides for s in self.sources() for sides in s.settings.replace.values())
-        return {name for sides in replacements for _, name in sides.items()}
+    @cached_property
+    def alternatives(self) -> dict[str, list[str]]:
+        """For each sample that only stands in for others under a systematic: those others."""
+        found: dict[str, list[str]] = {}
+        for nominal, sides in (item for s in self.sources() for item in s.settings.replace.items()):
+            for _, name in sides.items():
+                found.setdefault(name, []).append(nominal)
+        return found
 
     def simulated_samples(self) -> list[str]:
         """The prediction, which includes any estimate from data."""
@@ -92,11 +94,11 @@ class Config:
 
     def named(self, names: Iterable[str]) -> list[str]:
         """The samples that these names of samples or processes mean."""
-        wanted, alternatives = set(names), self.alternatives()
+        wanted = set(names)
         return [
             name
             for name in self.settings.samples
-            if wanted & {name, self.process_of(name)} and name not in alternatives
+            if wanted & {name, self.process_of(name)} and name not in self.alternatives
         ]
 
     def samples_of(self, process: str) -> list[str]:
@@ -156,12 +158,13 @@ class Config:
 
     def sources(self, sample: str | None = None) -> list[Source]:
         """The entries of all systematics, or those that act on `sample`."""
-        every = [
+        if sample is not None:
+            return self._sources_by_sample.get(sample, [])
+        return [
             Source(name, position, entry)
             for name, entries in self.settings.systematics.items()
             for position, entry in enumerate(entries)
         ]
-        return every if sample is None else [s for s in every if self._acts_on(s, sample)]
 
     def stored_behind(self, sample: str) -> dict[str, int]:
         """The samples with files whose events make up `sample`, and the sign of each."""
@@ -228,13 +231,17 @@ class Config:
             choices = suggest(name, known) or f" There are: {', '.join(known) or 'none'}."
             raise self.document.error(keys, f"there is no {kind} '{name}'.{choices}")
 
-    def _acts_on(self, source: Source, sample: str) -> bool:
-        entry, own = source.settings, self.settings.samples[sample]
-        if entry.replace:
-            return sample in entry.replace
-        if entry.samples:
-            return sample in self.named(entry.samples)
-        return not own.source and sample in self.simulated_samples()
+    @cached_property
+    def _sources_by_sample(self) -> dict[str, list[Source]]:
+        simulation = [s for s in self.simulated_samples() if not self.settings.samples[s].source]
+        found: dict[str, list[Source]] = {}
+        for source in self.sources():
+            entry = source.settings
+            for name in entry.replace or (
+                self.named(entry.samples) if entry.samples else simulation
+            ):
+                found.setdefault(name, []).append(source)
+        return found
 
     def _input_levels(self, sample: str) -> list[tuple[Keys, Input]]:
         own = self.settings.samples[sample]

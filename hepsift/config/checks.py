@@ -151,7 +151,7 @@ def _systematics(config: "Config") -> None:
             _known(config, [nominal, *others], "sample", (*keys, "replace", nominal))
             for name in nominal, *others:
                 own = config.settings.samples[name]
-                if own.role == "data" or own.source or nominal in config.alternatives():
+                if own.role == "data" or own.source or nominal in config.alternatives:
                     raise config.document.error(
                         (*keys, "replace", nominal),
                         "a nominal simulated sample is replaced by another simulated one",

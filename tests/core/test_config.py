@@ -22,7 +22,10 @@ def read(folder, text):
         ),
         (SAMPLES + "features: x\nmodels: {m: {kind: forest}}", "'xgboost', 'dnn'"),
         (SAMPLES + "models: {m: {kind: dnn}}", "needs `features`"),
-        (SAMPLES + "features: x\nmodels: {m: {kind: dnn, signal: z}}", "no signal process 'z'"),
+        (
+            SAMPLES + "features: x\nmodels: {m: {kind: dnn, signal: z}}",
+            "no signal process or sample 'z'",
+        ),
         (SAMPLES + "cuts:\n  a: x > 1\n  a: x > 2", "line 4.*again on line 5"),
         (SAMPLES + "cuts:\n  a: ! trigger", "line 4.*quotes"),
         (SAMPLES + "cuts:\n  a: !trigger", "line 4.*quotes"),

@@ -209,6 +209,25 @@ def test_hepdata_and_latex_hold_the_yields(unblinded):
     assert f"Data & {data.sum():.0f} & " in (exports / "yields.tex").read_text()
 
 
+def test_hepdata_accepts_the_submission(unblinded):
+    validation = pytest.importorskip("hepdata_validator.full_submission_validator")
+    validator = validation.FullSubmissionValidator(autoload_remote_schemas=False)
+    assert validator.validate(directory=str(unblinded[2] / "hepdata")), validator.get_messages()
+
+
+def test_toys_of_several_regions_scatter_like_their_counts_and_constraints(unblinded):
+    likelihood = ModelFile(unblinded[2] / "workspace.root").open().likelihood
+    toys = list(likelihood.toys({"alpha_lumi": 1}, 400, seed=1))
+    for region, expected in likelihood.expected({"alpha_lumi": 1}).items():
+        pulls = (
+            np.array([likelihood.counts(toy.events)[region] for toy in toys]) - expected
+        ) / expected**0.5
+        assert abs(pulls.mean(axis=0)).max() < 0.2
+        assert pulls.sum(axis=1).var() == pytest.approx(len(expected), rel=0.25)
+    measured = [toy.auxiliary["nom_alpha_lumi"] for toy in toys]
+    assert (np.mean(measured), np.std(measured)) == pytest.approx((1, 1), abs=0.15)
+
+
 def test_with_nothing_to_profile_the_full_likelihood_equals_the_closed_forms(tmp_path):
     config = search_config(
         tmp_path, {"bdt": SMALL_TREES}, size=20_000, fit={"variable": "bdt", "bins": "kde"}
@@ -327,6 +346,19 @@ def test_a_background_from_data(tmp_path):
     assert results["significance"]["s"]["bdt_combined"] > 1
 
 
+def test_an_overwhelming_signal_still_gets_its_limit(tmp_path):
+    config = search_config(
+        tmp_path, {}, systematics={"xs": {"normalisation": 0.05, "samples": "b"}}
+    )
+    small = run(tmp_path, config, "fit")["likelihood"]["s"]["limit"]["expected"]
+    config["samples"]["s"]["k_factor"] = 1e4
+    results = run(tmp_path, config, "report")
+    assert np.array(results["likelihood"]["s"]["limit"]["expected"]) * 1e4 == pytest.approx(
+        small, rel=0.01
+    )
+    assert "likelihood" in results["failed"]["s"]
+
+
 def test_negative_bins_follow_the_stated_rule(tmp_path):
     config = analysis(tmp_path)
     write_tree(tmp_path / "n.root", flat_events(3000, 0, 4, 0.01))
@@ -338,6 +370,7 @@ def test_negative_bins_follow_the_stated_rule(tmp_path):
     found = summary["regions"]["search"]["prefit"]["backgrounds"]["n"]
     assert found[-1] == 0
     assert sum(found) == pytest.approx(filled(events, np.where(events["x"] > 2, -1, 1)).sum())
+    assert (tmp_path / "out" / "exports" / "s" / "hs3.json").exists()
     assert "'n' is negative in region 'search', x from 2 to 3" in summary["notes"][0]
 
 
