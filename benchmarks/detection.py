@@ -27,7 +27,7 @@ def pinned(rows: np.ndarray, columns: list[int], mean: float, width: float) -> n
     return rows
 
 
-# Each has its fraction, and turns background events into signal. None was used to design the test.
+# Each has its fraction, and turns background events into signal. The test was designed on others.
 SIGNALS = {
     "Broad: six features shifted by 0.6σ": (
         0.15,

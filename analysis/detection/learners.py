@@ -93,6 +93,16 @@ def spread(training: Training) -> Scorer:
     )
 
 
+def tails(training: Training) -> Scorer:
+    """The features whose own tails differ most. `spread` sees these only among all their pairs."""
+
+    def beyond(rows: np.ndarray) -> np.ndarray:
+        return np.maximum(abs(training.space.normal[rows]) - 1, 0) ** 2
+
+    excess = (training.shares @ beyond(training.rows)) ** 3
+    return lambda rows: beyond(rows) @ (excess / (abs(excess).max() or 1))
+
+
 def trees(training: Training) -> Scorer:
     """Shallow boosted trees, which find an excess that is narrow in a few features."""
     import xgboost
@@ -169,4 +179,11 @@ def _evidence(sums: np.ndarray, squares: np.ndarray) -> np.ndarray:
     return np.exp((z**2 - z.max() ** 2) / 2) / errors
 
 
-LEARNERS = {"shift": shift, "spread": spread, "trees": trees, "peaks": peaks, "bumps": bumps}
+LEARNERS = {
+    "shift": shift,
+    "spread": spread,
+    "tails": tails,
+    "trees": trees,
+    "peaks": peaks,
+    "bumps": bumps,
+}

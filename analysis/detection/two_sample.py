@@ -1,6 +1,7 @@
 """How surprising the difference of a score's means is, if data and background are alike."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from scipy.special import expit, log_ndtr, ndtri_exp
@@ -14,6 +15,45 @@ def normal_z(background: np.ndarray, experimental: np.ndarray) -> float:
 
 
 def saddlepoint_z(background: np.ndarray, weights: np.ndarray, experimental: np.ndarray) -> float:
+    """With weights, the smaller of two z: one allows for weights that depend on the score, and the
+    other for the chance that a heavy or negative event lands in the score's tail."""
+    z = _permutation_z(background, weights, experimental)
+    return min(z, _resampling_z(background, weights, experimental)) if np.ptp(weights) else z
+
+
+def _resampling_z(background: np.ndarray, weights: np.ndarray, experimental: np.ndarray) -> float:
+    """The tail if every event kept its weight, and drew its score from those of all events."""
+    shares = weights / weights.sum()
+    scores = np.concatenate([background, experimental]).astype(float)
+    chances = np.concatenate([abs(shares) / (shares @ shares), np.ones(len(experimental))])
+    chances /= chances.sum()
+    scores -= chances @ scores
+    if not (spread := math.sqrt(chances @ scores**2)) > 0:
+        return 0.0
+    scores /= spread
+    factors = np.concatenate([-shares, np.full(len(experimental), 1 / len(experimental))])
+    factors /= np.linalg.norm(factors)
+    observed = factors @ scores
+    # Events of nearly equal weight are taken together, so that the cost is linear in their number.
+    factors = factors[factors != 0]
+    levels = np.sign(factors) * np.ceil(3 * np.log(abs(factors / abs(factors).max())).clip(-6) + 20)
+    _, groups, counts = np.unique(levels, return_inverse=True, return_counts=True)
+    terms = np.outer(
+        np.sign(np.bincount(groups, factors)) * np.sqrt(np.bincount(groups, factors**2) / counts),
+        scores,
+    )
+
+    def cumulants(tilt: float) -> tuple[float, float, float]:
+        largest = (tilt * terms).max(axis=1)
+        tilted = chances * np.exp(tilt * terms - largest[:, None])
+        totals = tilted.sum(axis=1).clip(1e-300)
+        means, squares = ((tilted * terms**power).sum(axis=1) / totals for power in (1, 2))
+        return counts @ (np.log(totals) + largest), counts @ means, counts @ (squares - means**2)
+
+    return _tail_z(observed, cumulants)
+
+
+def _permutation_z(background: np.ndarray, weights: np.ndarray, experimental: np.ndarray) -> float:
     """The tail of the permutation distribution, as a normal quantile. It holds for skewed scores.
 
     A weighted background counts as the number of unweighted events that would measure this score's
@@ -36,16 +76,28 @@ def saddlepoint_z(background: np.ndarray, weights: np.ndarray, experimental: np.
         return 0.0
     scores /= math.sqrt(variance)
     observed, chance = scores[len(background) :].sum(), len(experimental) / counts.sum()
-    odds, curvature = math.log(chance / (1 - chance)), counts.sum() * chance * (1 - chance)
-    normal, tilt = observed / math.sqrt(curvature), 0.0
-    for _ in range(50):
+    odds = math.log(chance / (1 - chance))
+
+    def cumulants(tilt: float) -> tuple[float, float, float]:
         tilted = expit(odds + tilt * scores)
-        curvature = counts @ (tilted * (1 - tilted) * scores**2)
+        return (
+            float(counts @ (np.logaddexp(0, odds + tilt * scores) + math.log(1 - chance))),
+            counts @ (tilted * scores),
+            counts @ (tilted * (1 - tilted) * scores**2),
+        )
+
+    return _tail_z(observed, cumulants)
+
+
+def _tail_z(observed: float, cumulants: Callable[[float], tuple[float, float, float]]) -> float:
+    """`cumulants` gives the generating function of a sum of mean 0, and two derivatives."""
+    normal, tilt, low, high = observed / math.sqrt(cumulants(0)[2]), 0.0, -math.inf, math.inf
+    for _ in range(50):
+        cumulant, mean, curvature = cumulants(tilt)
         if not curvature > 1e-9:
             break
-        step = (observed - counts @ (tilted * scores)) / curvature
+        step = (observed - mean) / curvature
         if abs(step) * math.sqrt(curvature) < 1e-7:
-            cumulant = counts @ (np.logaddexp(0, odds + tilt * scores) + math.log(1 - chance))
             root = math.copysign(math.sqrt(max(2 * (tilt * observed - cumulant), 0)), tilt)
             if abs(root) < 0.05:
                 break
@@ -53,7 +105,10 @@ def saddlepoint_z(background: np.ndarray, weights: np.ndarray, experimental: np.
             return root + float(
                 np.clip(math.log(tilt * math.sqrt(curvature) / root) / root, -0.5, 0.5)
             )
+        low, high = (tilt, high) if step > 0 else (low, tilt)
         tilt += float(np.clip(step, -2, 2))
+        if not low < tilt < high:
+            tilt = (low + high) / 2
     return float(normal)
 
 

@@ -107,7 +107,6 @@ systematics:  # section 2.2
     {weights: [Weight_pdf_MSTW2008, Weight_pdf_CTEQ6L1, Weight_pdf_NNPDF31], combine: envelope,
      samples: [point12, point0]}
   factorisation: {weights: {up: Weight_muF_up, down: Weight_muF_down}, samples: [point12, point0]}
-  shower: {weights: {up: Weight_shower_up, down: Weight_shower_down}, samples: [point12, point0]}
 
 reference: point12  # tables 10 and 14, figure 7
 

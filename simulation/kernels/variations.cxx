@@ -44,8 +44,9 @@ void Variations::evaluate() {
   if (!scales_) return;
   factors_["muF_up"] = luminosity(nominal_, 2) / nominal;
   factors_["muF_down"] = luminosity(nominal_, 0.5) / nominal;
-  factors_["shower_up"] = info_.getGroupWeight(0) / info_.weight();
-  factors_["shower_down"] = info_.getGroupWeight(1) / info_.weight();
+  for (int group = 0; group < info_.nWeightGroups(); ++group)
+    if (const auto name = info_.getGroupName(group); name == "up" || name == "down")
+      factors_["shower_" + name] = info_.getGroupWeight(group) / info_.weight();
 }
 
 void Variations::append(Branches &out) const {

@@ -99,3 +99,13 @@ def test_coarse_and_constant_features_are_no_error():
 def test_bad_samples(data, options, expected):
     with pytest.raises(hepsift.HepsiftError, match=expected):
         hepsift.classifier_test(background(300, 0), data, **options)
+
+
+def test_a_negative_event_in_a_thin_tail_is_no_discovery():
+    random, found = np.random.default_rng(0), []
+    for _ in range(1000):
+        weights = random.lognormal(0, 0.8, 250) * random.choice([1, -1], 250, p=[0.9, 0.1])
+        scores = random.lognormal(0, 2, 375)
+        found.append(saddlepoint_z(scores[:250], weights, scores[250:]))
+    assert max(found) < 3.7
+    assert np.mean(np.array(found) > 2.326) <= 0.01

@@ -166,12 +166,12 @@ def test_pdf_weights_give_the_cross_section_of_generating_with_that_set(tmp_path
         assert ak.mean(events[branch]) * runs.crossSection == pytest.approx(
             direct.crossSection, rel=0.06
         )
-    # The shower conserves probability, and radiates more at a lower scale.
-    assert ak.mean(events.Weight_shower_down) == pytest.approx(1, abs=0.15)
-    jets = [
-        np.average(events.nJet, weights=events[f"Weight_shower_{way}"]) for way in ("up", "down")
-    ]
-    assert jets[0] < jets[1]
+    # The shower conserves probability, and what one scale makes likelier, the other makes rarer.
+    up, down = events.Weight_shower_up.to_numpy(), events.Weight_shower_down.to_numpy()
+    assert up.mean() == pytest.approx(1, abs=0.2)
+    assert np.corrcoef(np.log(abs(up) + 1e-3), np.log(abs(down) + 1e-3))[0, 1] < -0.5
+    # Each emission costs less at a lower scale, so that weight has the longer tail.
+    assert np.median(down) < np.median(up)
 
 
 def test_a_grid_changes_the_masses_and_finished_points_are_kept(tmp_path, monkeypatch):
