@@ -29,12 +29,13 @@ add_kernels(_models models ROOT::TMVAUtils ROOT::ROOTTMVASofie ${CMAKE_DL_LIBS})
 set_source_files_properties(models/kernels/distance_sums.cxx PROPERTIES COMPILE_OPTIONS
                             "-O3;-fno-math-errno;-ffp-contract=fast")
 
-# Event generation is optional: analysing ntuples needs neither Pythia nor FastJet.
+# Event generation is optional: analysing ntuples needs none of Pythia, FastJet and HepMC.
 find_library(PYTHIA_LIBRARY pythia8)
 find_library(FASTJET_LIBRARY fastjet)
 find_path(PYTHIA_INCLUDE Pythia8/Pythia.h)
 find_path(FASTJET_INCLUDE fastjet/ClusterSequence.hh)
-if(PYTHIA_LIBRARY AND FASTJET_LIBRARY AND PYTHIA_INCLUDE AND FASTJET_INCLUDE)
-  add_kernels(_pythia simulation ${PYTHIA_LIBRARY} ${FASTJET_LIBRARY})
+find_library(HEPMC_LIBRARY HepMC3)
+if(PYTHIA_LIBRARY AND FASTJET_LIBRARY AND HEPMC_LIBRARY AND PYTHIA_INCLUDE AND FASTJET_INCLUDE)
+  add_kernels(_pythia simulation ${PYTHIA_LIBRARY} ${FASTJET_LIBRARY} ${HEPMC_LIBRARY})
   target_include_directories(_pythia SYSTEM PRIVATE ${PYTHIA_INCLUDE} ${FASTJET_INCLUDE})
 endif()

@@ -23,11 +23,17 @@ dependencies:
   - rich 15.0.0.*
   # plots and report
   - matplotlib-base 3.11.2.*
-  - mplhep 1.1.2.*
   - jinja2 3.1.6.*
   # event generation
   - pythia8 8.312.*
   - fastjet-cxx-devel 3.5.2.*
+  - hepmc3 3.3.1.*
+  # corrections, other people's networks, remote files and clusters
+  - correctionlib 2.8.0.*
+  - onnx 1.20.0.*
+  - onnxruntime ==1.26.0 *cpu
+  - xrootd 5.9.*
+  - distributed 2026.8.0.*
   # build
   - cxx-compiler 1.11.0.*
   - cmake 4.4.4.*

@@ -21,11 +21,18 @@ class CompileError(HepsiftError):
 
 
 def build_library(
-    source: str, headers: Path, libraries: Sequence[str] = (), precompile: str | None = None
+    source: str,
+    headers: Path,
+    libraries: Sequence[str] = (),
+    precompile: str | None = None,
+    packages: Sequence[Path] = (),
 ) -> Path:
-    """`headers` is the folder that `source` includes from; `precompile` is its slowest header."""
+    """`headers` is the folder that `source` includes from; `precompile` is its slowest header.
+
+    `packages` are further folders with an `include` and a `lib`.
+    """
     versions = _toolchain_identity(), [source_digest(f, "*.h") for f in (headers, SHARED_HEADERS)]
-    library = cache_folder("libraries") / f"{digest(source, libraries, versions)}.so"
+    library = cache_folder("libraries") / f"{digest(source, libraries, versions, packages)}.so"
     if library.exists():
         return library
     command = [*_compiler(), "-O2", "-fPIC", "-w", f"-I{SHARED_HEADERS}", f"-I{headers}"]
@@ -34,8 +41,10 @@ def build_library(
         if not compiled.exists():
             _compile([*command, "-x", "c++-header", str(headers / precompile)], compiled)
         command.insert(-1, f"-I{compiled.parent}")
-    folder = _root_config("--libdir")
-    linking = [f"-L{folder}", f"-Wl,-rpath,{folder}", *(f"-l{name}" for name in libraries)]
+    command += [f"-I{package / 'include'}" for package in packages]
+    folders = [_root_config("--libdir"), *(package / "lib" for package in packages)]
+    linking = [option for folder in folders for option in (f"-L{folder}", f"-Wl,-rpath,{folder}")]
+    linking += [f"-l{name}" for name in libraries]
     _compile([*command, "-shared", "-x", "c++", "-", *linking], library, source)
     return library
 

@@ -81,3 +81,13 @@ def exclusive(folder: Path) -> Iterator[None]:
         except BlockingIOError:
             raise HepsiftError(f"another hepsift run is writing to {folder}") from None
         yield
+
+
+def move_files(source: Path, target: Path) -> list[Path]:
+    """Into `target`, beside whatever else is there."""
+    moved = []
+    for path in sorted(path for path in source.rglob("*") if path.is_file()):
+        moved.append(target / path.relative_to(source))
+        moved[-1].parent.mkdir(parents=True, exist_ok=True)
+        path.replace(moved[-1])
+    return moved

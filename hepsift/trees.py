@@ -1,7 +1,9 @@
 """The ROOT files that hepsift itself writes and reads back."""
 
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -9,6 +11,7 @@ from hepsift.errors import HepsiftError
 from hepsift.storage import replacing
 
 EVENT_TREE = "Events"
+Compression = Literal["zlib", "lzma"]
 
 
 class Column(NamedTuple):
@@ -18,24 +21,41 @@ class Column(NamedTuple):
     """For an array per entry: the earlier int32 column that holds its lengths."""
 
 
-def write_trees(
-    path: Path, trees: dict[str, list[Column]], compression: Literal["zlib", "lzma"] = "zlib"
-) -> None:
+@contextmanager
+def writing(
+    path: Path, compression: Compression = "zlib"
+) -> Iterator[Callable[[str, list[Column]], None]]:
+    """Yields a function that appends entries to a tree. The file appears when the block ends."""
     import hepsift._core as kernels
 
-    contiguous = {
-        tree: [(name, np.ascontiguousarray(values), counter) for name, values, counter in columns]
-        for tree, columns in trees.items()
-    }
-    with replacing(path) as scratch:
+    def checked(call: Callable[..., Any], *arguments: Any) -> Any:
         try:
-            kernels.write(str(scratch), contiguous, compression == "lzma")
+            return call(*arguments)
         except RuntimeError as error:
             raise HepsiftError(f"{path}: {error}") from None
 
+    with replacing(path) as scratch:
+        writer = checked(kernels.TreeWriter, str(scratch), compression == "lzma")
+        yield lambda tree, columns: checked(
+            writer.append,
+            tree,
+            [(name, np.ascontiguousarray(v), counter) for name, v, counter in columns],
+        )
+        checked(writer.close)
 
-def write_events(path: Path, columns: dict[str, np.ndarray]) -> None:
-    write_trees(path, {EVENT_TREE: [Column(name, values) for name, values in columns.items()]})
+
+def write_trees(
+    path: Path, trees: dict[str, list[Column]], compression: Compression = "zlib"
+) -> None:
+    with writing(path, compression) as append:
+        for tree, columns in trees.items():
+            append(tree, columns)
+
+
+def write_events(path: Path, chunks: Iterable[dict[str, np.ndarray]]) -> None:
+    with writing(path) as append:
+        for columns in chunks:
+            append(EVENT_TREE, [Column(name, values) for name, values in columns.items()])
 
 
 def read_column(path: Path, name: str) -> np.ndarray:

@@ -102,23 +102,33 @@ class Workers:
             self._workers.pop().stop()
 
     def run(
-        self, tasks: Sequence[Task[Result]], progress: Callable[[float], None] | None = None
+        self,
+        tasks: Sequence[Task[Result]],
+        progress: Callable[[float], None] | None = None,
+        each: Callable[[int, Result], None] | None = None,
     ) -> list[Result]:
-        """The tasks' results, in order. The first failure stops them all."""
+        """The tasks' results, in order. The first failure stops them all.
+
+        With `each`, it gets every task's number and result as that arrives, and none is kept.
+        """
+        results: dict[int, Result] = {}
         while len(self._workers) < min(self.cores, len(tasks)):
             self._workers.append(_Worker())
         try:
-            return self._supervise(tasks, progress or (lambda _: None))
+            self._supervise(tasks, progress or (lambda _: None), each or results.__setitem__)
         except BaseException:
             self.stop()
             raise
+        return [results[index] for index in sorted(results)]
 
     def _supervise(
-        self, tasks: Sequence[Task[Result]], progress: Callable[[float], None]
-    ) -> list[Result]:
+        self,
+        tasks: Sequence[Task[Result]],
+        progress: Callable[[float], None],
+        each: Callable[[int, Result], None],
+    ) -> None:
         waiting, idle = deque(range(len(tasks))), deque(self._workers)
         running: dict[Any, tuple[_Worker, int]] = {}
-        results: dict[int, Result] = {}
         fractions = [0.0] * len(tasks)
         done, total = 0.0, sum(task.size for task in tasks) or 1.0
         while waiting or running:
@@ -136,12 +146,12 @@ class Workers:
                 if kind == "error":
                     raise value
                 if kind == "result":
-                    results[index], value = value, 1.0
+                    each(index, value)
+                    value = 1.0
                     idle.append(running.pop(connection)[0])
                 done += (value - fractions[index]) * tasks[index].size
                 fractions[index] = value
                 progress(done / total)
-        return [results[index] for index in range(len(tasks))]
 
 
 def run_isolated(task: Task[Result]) -> Result:

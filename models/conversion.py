@@ -16,7 +16,9 @@ from hepsift.compiled import SHARED_HEADERS, build_library
 from hepsift.errors import HepsiftError
 from hepsift.folds import fold_of
 from hepsift.models.description import Description
-from hepsift.models.keras_file import Graph, read_networks
+from hepsift.models.graph import Graph
+from hepsift.models.keras_file import read_networks
+from hepsift.models.onnx_file import read_onnx
 from hepsift.models.xgboost_file import TreeFile
 from hepsift.storage import cache_folder, checksum, digest, replacing, source_digest
 from hepsift.workers import Task, run_isolated
@@ -58,7 +60,7 @@ def open_classifier(model: Description, folder: Path) -> Any:
     import hepsift._models as kernels
 
     engine: str = model.engine
-    if model.kind == "dnn":
+    if model.kind != "xgboost":
         engine_type = (folder / "classifier.txt").read_text(encoding="utf-8").splitlines()[0]
         export = (
             f'extern "C" {{ auto *hepsift_make_engine = hepsift::make_engine<{engine_type}>; }}'
@@ -79,7 +81,7 @@ def require_agreement(inline: np.ndarray, library: np.ndarray, subject: str) -> 
 
 
 def _convert(model: Description, folder: Path) -> None:
-    converted = (_convert_network if model.kind == "dnn" else _convert_trees)(model, folder)
+    converted = (_convert_trees if model.kind == "xgboost" else _convert_network)(model, folder)
     features = [
         f"{policy} {' '.join(name.split())}"
         for policy, name in zip(converted.missing, converted.features, strict=True)
@@ -129,7 +131,11 @@ def _convert_trees(model: Description, folder: Path) -> _Converted:
 def _convert_network(model: Description, folder: Path) -> _Converted:
     if model.engine != "hepsift":
         raise HepsiftError(f"the engine '{model.engine}' runs only trees")
-    read = partial(read_networks, model.files, model.flagged)
+    read = (
+        partial(read_onnx, model.files)
+        if model.kind == "onnx"
+        else partial(read_networks, model.files, model.flagged)
+    )
     networks = run_isolated(Task(f"reading {model.files[0]}", read))
     layouts: dict[str, str] = {}
     for fold, network in enumerate(networks):
@@ -151,7 +157,7 @@ def _convert_network(model: Description, folder: Path) -> _Converted:
     ]
     if len({network.graph.inputs for network in networks}) > 1:
         raise HepsiftError(f"the folds in {model.files[0].parent} take different features")
-    names = _named(model, networks[0].graph.inputs - len(model.flagged))
+    names = _named(model, networks[0].graph.inputs - len(model.flagged), networks[0].features)
     return _Converted(
         types[0] if len(types) == 1 else f"hepsift::AnyNetwork<{', '.join(types)}>",
         ["network.h", "sofie.h"],

@@ -11,7 +11,7 @@ from hepsift.errors import HepsiftError
 from hepsift.storage import write_json
 
 FORMAT = 1
-SUFFIXES = {"xgboost": ".json", "dnn": ".keras"}
+SUFFIXES = {"xgboost": ".json", "dnn": ".keras", "onnx": ".onnx"}
 _DESCRIPTION = "model.json"
 
 
@@ -38,7 +38,8 @@ class Description:
             return cls(kinds[path.suffix], [path])
         if not (path / _DESCRIPTION).is_file():
             raise HepsiftError(
-                f"{path} is not a model: give an XGBoost .json, a .keras file, or a folder "
+                f"{path} is not a model: give an XGBoost .json, a .keras or .onnx file, "
+                "or a folder "
                 "that `hepsift train` wrote"
             )
         try:

@@ -1,8 +1,6 @@
 """Reads a Keras network as a graph of SOFIE operators. For workers only: loads TensorFlow."""
 
-import math
 import os
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +8,12 @@ import numpy as np
 
 from hepsift.errors import HepsiftError
 from hepsift.models.description import with_missing_flags
+from hepsift.models.graph import Graph, NetworkFile
 
 _INACTIVE_AFTER_TRAINING = {
     "InputLayer", "Dropout", "AlphaDropout", "GaussianDropout", "GaussianNoise", "Flatten",
     "Identity", "ActivityRegularization",
 }  # fmt: skip
-_SELU_ALPHA, _SELU_SCALE = 1.6732632423543772, 1.0507009873554805
-_PROBES = 1000
 
 
 def import_keras() -> Any:
@@ -32,80 +29,6 @@ def import_keras() -> Any:
             "networks need TensorFlow and Keras 3: install tensorflow and keras"
         ) from None
     return keras
-
-
-@dataclass
-class Graph:
-    """Operators from the tensor "x" to the log-odds."""
-
-    inputs: int
-    width: int
-    operations: list[tuple[str, list[str], str, float]] = field(default_factory=list)
-    constants: dict[str, np.ndarray] = field(default_factory=dict)
-
-    @property
-    def last(self) -> str:
-        return self.operations[-1][2] if self.operations else "x"
-
-    def apply(
-        self, operator: str, *others: str | np.ndarray | float, to: str = "", alpha: float = 0
-    ) -> None:
-        names = [to or self.last]
-        for other in others:
-            if not isinstance(other, str):
-                shape = np.shape(other) if operator == "Gemm" else (1, self.width)
-                values = np.broadcast_to(other, shape).astype(np.float32)
-                other = f"c{len(self.constants)}"
-                self.constants[other] = values
-            names.append(other)
-        self.operations.append((operator, names, f"t{len(self.operations)}", alpha))
-
-    def dense(self, kernel: np.ndarray, bias: np.ndarray) -> None:
-        self.width = kernel.shape[1]
-        # Apart, because in a batch SOFIE's Gemm leaves its bias at zero.
-        self.apply("Gemm", kernel.T)
-        self.apply("Add", bias)
-
-    def elu(self, alpha: float) -> None:
-        """SOFIE computes alpha × exp(x) − 1 for alpha × (exp(x) − 1), so it gets only alpha = 1."""
-        before = self.last
-        self.apply("Elu", alpha=1)
-        if alpha != 1:
-            self.apply("Mul", alpha)
-            scaled = self.last
-            self.apply("Relu", to=before)
-            self.apply("Mul", 1 - alpha)
-            self.apply("Add", scaled)
-
-    def activate(self, name: str, slope: float = 0.2) -> None:
-        before = self.last
-        if name in ("relu", "sigmoid", "tanh", "softmax"):
-            self.apply(name.capitalize())
-        elif name == "leaky_relu":
-            self.apply("LeakyRelu", alpha=slope)
-        elif name == "elu":
-            self.elu(1)
-        elif name == "selu":
-            self.elu(_SELU_ALPHA)
-            self.apply("Mul", _SELU_SCALE)
-        elif name in ("swish", "silu"):
-            self.apply("Sigmoid")
-            self.apply("Mul", before)
-        elif name == "gelu":
-            self.apply("Mul", 1 / math.sqrt(2))
-            self.apply("Erf")
-            self.apply("Add", 1.0)
-            self.apply("Mul", before)
-            self.apply("Mul", 0.5)
-        elif name != "linear":
-            raise HepsiftError(f"the activation '{name}' is not supported")
-
-
-@dataclass(frozen=True)
-class NetworkFile:
-    graph: Graph
-    probes: np.ndarray
-    library_scores: np.ndarray
 
 
 def read_networks(paths: list[Path], flagged: tuple[int, ...]) -> list[NetworkFile]:
@@ -125,7 +48,7 @@ def read_networks(paths: list[Path], flagged: tuple[int, ...]) -> list[NetworkFi
             graph = _graph_of(model)
         except HepsiftError as error:
             raise HepsiftError(f"cannot use {path}: {error}") from None
-        probes = _probes(graph)[:, : graph.inputs - len(flagged)].copy()
+        probes = graph.probes()[:, : graph.inputs - len(flagged)].copy()
         for position, feature in enumerate(flagged):
             probes[:: position + 2, feature] = np.nan
         scores = np.asarray(model(with_missing_flags(probes, flagged), training=False))[:, -1]
@@ -140,14 +63,7 @@ def _graph_of(model: Any) -> Graph:
     graph = Graph(inputs, inputs)
     for layer in _chain(model):
         _add_layer(graph, layer)
-    ending = graph.operations.pop()[0] if graph.operations else ""
-    if (ending, graph.width) == ("Softmax", 2):
-        graph.dense(np.array([[-1.0], [1.0]]), np.zeros(1))
-    elif (ending, graph.width) != ("Sigmoid", 1):
-        raise HepsiftError("it must end in one sigmoid unit, or in a softmax over two")
-    if any(operation[0] == "Softmax" for operation in graph.operations):
-        raise HepsiftError("a softmax is supported only at the end")
-    return graph
+    return graph.ending_in_log_odds()
 
 
 def _chain(model: Any) -> list[Any]:
@@ -190,16 +106,3 @@ def _add_layer(graph: Graph, layer: Any) -> None:
         graph.activate("softmax")
     elif kind not in _INACTIVE_AFTER_TRAINING:
         raise HepsiftError(f"layer '{layer.name}' ({kind}) is not supported")
-
-
-def _probes(graph: Graph) -> np.ndarray:
-    """Standard normal after the network's own input scaling, so scores do not saturate."""
-    scaling = []
-    for operator, names, _, _ in graph.operations:
-        if operator not in ("Add", "Mul") or names[1] not in graph.constants:
-            break
-        scaling.append((operator, graph.constants[names[1]]))
-    rows = np.random.default_rng(0).standard_normal((_PROBES, graph.inputs))
-    for operator, values in reversed(scaling):
-        rows = rows - values if operator == "Add" else rows / np.where(values == 0, 1, values)
-    return rows.astype(np.float32)

@@ -24,7 +24,7 @@ _IN_DATA_FRAMES: set[Any] = set()
 
 
 def load_model(path: str | Path, *, engine: Literal["hepsift", "rbdt"] | None = None) -> "Model":
-    """Loads an XGBoost `.json`, a `.keras` file, or a `models/<model>/` folder.
+    """Loads an XGBoost `.json`, a `.keras` or `.onnx` file, or a `models/<model>/` folder.
 
     `engine="rbdt"` runs trees through TMVA's RBDT, which refuses missing values.
     """

@@ -26,24 +26,30 @@ class Normalisation:
         """`before` and `after` sum the weights of all events, and of the selected ones."""
         sample = config.settings.samples[files.sample]
         raw, total = 1.0, None
-        if sample.cross_section and config.settings.luminosity:
-            total = before if files.sum_of_weights is None else files.sum_of_weights
+        if sample.cross_section and (luminosity := config.luminosity_of(files.sample)):
+            total = (
+                before / config.fraction if files.sum_of_weights is None else files.sum_of_weights
+            )
             if total > 0:
-                raw = config.settings.luminosity * sample.cross_section / total
+                raw = luminosity * sample.cross_section / total
             elif any(file.entries for file in files.files):
                 raise config.document.error(
                     ("samples", files.sample), f"the sum of weights is {total:g}, not above zero"
                 )
         raw *= sample.k_factor or 1
         selected = raw * after
-        stated = sample.normalise_to / selected if sample.normalise_to and selected > 0 else 1.0
+        stated = (
+            config.fraction * sample.normalise_to / selected
+            if sample.normalise_to and selected > 0
+            else 1.0
+        )
         return cls(raw, stated, total)
 
 
 def cut_flow(
     config: Config, sample: str, tallies: list[Tally], normalisation: Normalisation
 ) -> list[dict[str, Any]]:
-    names = ["all", *config.settings.cuts]
+    names = ["all", *config.cut_names]
     tallies = tallies[-len(names) :]
     if config.is_blind(sample):
         # Events in the signal region leave every row, or the rows' difference would show them.

@@ -1,93 +1,139 @@
 """Opens one input file, of any format, and says what it holds."""
 
-import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from hepsift.errors import HepsiftError, suggest
+from hepsift.selections.bookkeeping import SKIM_TREE, Sums, read_sums
+from hepsift.selections.locations import Location, identity
 from hepsift.selections.tables import is_table, read_table
 
-# NanoAOD's bookkeeping. Some versions end the name with an underscore.
-_RUNS_TREE, _SUM_BRANCHES, SUMMED_WEIGHT = "Runs", ("genEventSumw", "genEventSumw_"), "genWeight"
 _USUAL_TREE = "Events"
-_HEADER_BYTES = 4096
+_ALIGNED_BY = ("event", "eventNumber", "run")
+
+
+class Request(NamedTuple):
+    """What a sample's settings say about one of its files."""
+
+    path: Location
+    trees: tuple[str, ...] = ()
+    missing: float | None = None
+    bookkeeping: dict[str, Any] | None = None
+    channel: str | None = None
+    friends: tuple[tuple[Location, str | None], ...] = ()
 
 
 @dataclass(frozen=True)
 class InputFile:
-    path: Path
+    path: Location
     kind: str
     tree: str
     missing: float | None
-    entries: int
-    schema: dict[str, str]
-    sum_of_weights: float | None = None
+    entries: int = 0
+    schema: dict[str, str] = field(default_factory=dict)
+    sums: Sums = field(default_factory=Sums)
+    channels: tuple[int, ...] = ()
+    friends: tuple["InputFile", ...] = ()
+    absent: tuple[str, ...] = ()
+    """Triggers that this file lacks."""
 
     def opener(self) -> Any:
-        if self.kind == "table":
-            return _open_table(self.path, self.missing, str(identity(self.path)))[0]
-        return _open_root(self.path, self.tree, self.kind, self.missing)
-
-
-def identity(path: Path) -> tuple[int, int, str]:
-    """Size, modification time and a digest of the header, which holds a ROOT file's UUID."""
-    try:
-        with path.open("rb") as stream:
-            header = hashlib.sha256(stream.read(_HEADER_BYTES)).hexdigest()
-    except OSError as error:
-        raise HepsiftError(f"cannot read {path}: {error.strerror}") from None
-    status = path.stat()
-    if not status.st_size:
-        raise HepsiftError(f"cannot read {path}: it is empty")
-    return status.st_size, status.st_mtime_ns, header
-
-
-def inspect_file(path: Path, tree: str | None, missing: float | None) -> InputFile:
-    try:
-        if is_table(path):
-            opener, unusable = _open_table(path, missing, str(identity(path)))
-            entries, schema = opener.describe()
-            schema |= {name: f"?{reason}" for name, reason in unusable.items()}
-            return InputFile(path, "table", "", missing, entries, schema)
         import hepsift._selections as kernels
 
-        kinds = kernels.list_trees(str(path))
-        tree = _choose_tree(tree, list(kinds))
-        entries, schema = _open_root(path, tree, kinds[tree], missing).describe()
-        return InputFile(
-            path, kinds[tree], tree, missing, entries, schema, _recorded_sum(path, kinds)
-        )
+        if self.kind == "table":
+            own = _open_table(self.path, self.missing, str(identity(self.path)))[0]
+        else:
+            own = kernels.root_file(str(self.path), self.tree, self.kind == "RNTuple", self.missing)
+        if not (self.friends or self.absent):
+            return own
+        return kernels.joined([own, *(friend.opener() for friend in self.friends)], self.absent)
+
+    def described(self) -> "InputFile":
+        entries, schema = self.opener().describe()
+        return replace(self, entries=entries, schema=schema)
+
+    def read(
+        self, names: list[str], entries: np.ndarray | None = None
+    ) -> dict[str, tuple[np.ndarray, Any]]:
+        """For each branch: its values, and for an array its counts."""
+        return self.opener().read(names, np.arange(self.entries) if entries is None else entries)
+
+
+def inspect_file(request: Request) -> InputFile:
+    try:
+        return _inspect(request)
+    except HepsiftError:
+        raise
     except (RuntimeError, ValueError, OSError) as error:
-        raise HepsiftError(f"cannot read {path}: {str(error).splitlines()[0]}") from None
+        raise HepsiftError(f"cannot read {request.path}: {str(error).splitlines()[0]}") from None
 
 
-def _choose_tree(wanted: str | None, present: list[str]) -> str:
-    tree = wanted or (present[0] if len(present) == 1 else _USUAL_TREE)
-    if tree not in present:
-        others = f" Set `input.tree` to one of: {', '.join(present)}" if present else ""
-        raise ValueError(f"it has no tree '{tree}'.{suggest(tree, present) or others}")
-    return tree
-
-
-def _recorded_sum(path: Path, kinds: dict[str, str]) -> float | None:
-    if _RUNS_TREE not in kinds:
-        return None
-    runs = _open_root(path, _RUNS_TREE, kinds[_RUNS_TREE], None)
-    _, schema = runs.describe()
-    sums = (runs.sum(name) for name in _SUM_BRANCHES if schema.get(name) in ("float32", "float64"))
-    return next(sums, None)
-
-
-def _open_root(path: Path, tree: str, kind: str, missing: float | None) -> Any:
+def trees_of(path: Location) -> dict[str, str]:
     import hepsift._selections as kernels
 
-    return kernels.root_file(str(path), tree, kind == "RNTuple", missing)
+    return kernels.list_trees(str(path))
+
+
+def _inspect(request: Request) -> InputFile:
+    path, missing = request.path, request.missing
+    if is_table(path):
+        file = InputFile(path, "table", "", missing).described()
+        unusable = _open_table(path, missing, str(identity(path)))[1]
+        file = replace(
+            file, schema=file.schema | {name: f"?{why}" for name, why in unusable.items()}
+        )
+        kinds = {}
+    else:
+        kinds = trees_of(path)
+        tree = _choose_tree(request.trees, [name for name in kinds if name != SKIM_TREE])
+        file = InputFile(path, kinds[tree], tree, missing).described()
+
+        def open_tree(name: str) -> InputFile | None:
+            if name == tree:
+                return file
+            return InputFile(path, kinds[name], name, None).described() if name in kinds else None
+
+        file = replace(file, sums=read_sums(open_tree, request.bookkeeping))
+    if request.channel in file.schema:
+        [(numbers, _)] = file.read([str(request.channel)]).values()
+        file = replace(file, channels=tuple(np.unique(numbers).tolist()))
+    # A skim already holds its friends' branches.
+    for friend_path, tree_name in request.friends if SKIM_TREE not in kinds else ():
+        friend = inspect_file(Request(friend_path, (tree_name,) if tree_name else (), missing))
+        _require_aligned(file, friend)
+        file = replace(
+            file,
+            schema=friend.schema | file.schema,
+            friends=(*file.friends, replace(friend, schema={})),
+        )
+    return file
+
+
+def _require_aligned(file: InputFile, friend: InputFile) -> None:
+    pair = f"{file.path} and its friend {friend.path} ({friend.tree})"
+    if friend.entries != file.entries:
+        raise HepsiftError(f"{pair} have {file.entries} and {friend.entries} entries")
+    shared = [n for n in _ALIGNED_BY if all(f.schema.get(n, "?")[0] != "?" for f in (file, friend))]
+    ours, theirs = file.read(shared), friend.read(shared)
+    for name in shared:
+        if not np.array_equal(ours[name][0], theirs[name][0]):
+            raise HepsiftError(f"{pair} hold different events: their '{name}' differs")
+
+
+def _choose_tree(wanted: tuple[str, ...], present: list[str]) -> str:
+    choices = wanted or (present[0] if len(present) == 1 else _USUAL_TREE,)
+    for tree in choices:
+        if tree in present:
+            return tree
+    others = f" Set `input.tree` to one of: {', '.join(present)}" if present else ""
+    raise ValueError(f"it has no tree '{choices[0]}'.{suggest(choices[0], present) or others}")
 
 
 @lru_cache(maxsize=1)
-def _open_table(path: Path, missing: float | None, _version: str) -> tuple[Any, dict[str, str]]:
+def _open_table(path: Any, missing: float | None, _version: str) -> tuple[Any, dict[str, str]]:
     """Kept, because signal and background often come from one table."""
     import hepsift._selections as kernels
 

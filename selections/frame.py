@@ -21,13 +21,19 @@ def sample_frame(config: Config, sample: str) -> Any:
         raise HepsiftError(f"'{sample}' is estimated from '{wanted.source}', and has no files")
     files = SampleFiles.open(config, sample)
     built = build_program(config, files, every_column=True)
-    unfiltered = selection_frame(replace(built, cuts=[]), files.files)
-    selected = selection_frame(built, files.files)
+    unfiltered = selection_frame(replace(built, cuts=[]), files.files, config.fraction)
+    selected = selection_frame(built, files.files, config.fraction)
 
-    def summed(frame: Any, needed: object) -> float:
+    def summed(frame: Any, column: str, needed: object) -> float:
         """Reads the events only if the normalisation depends on them."""
-        return frame.Sum["double"]("hepsift_weight").GetValue() if needed else 0.0
+        return frame.Sum["double"](column).GetValue() if needed else 0.0
 
-    before = summed(unfiltered, wanted.cross_section and files.sum_of_weights is None)
-    scale = Normalisation.of(config, files, before, summed(selected, wanted.normalise_to)).total
+    before = summed(
+        unfiltered,
+        "hepsift_generator_weight",
+        wanted.cross_section and files.sum_of_weights is None,
+    )
+    scale = Normalisation.of(
+        config, files, before, summed(selected, "hepsift_weight", wanted.normalise_to)
+    ).total
     return selected.Define("weight", f"hepsift_weight * {scale!r}")

@@ -1,15 +1,21 @@
 """Finds a sample's files and checks every one of them before any event is read."""
 
-import glob
+import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hepsift.config.analysis import Config
-from hepsift.errors import HepsiftError
-from hepsift.selections.files import SUMMED_WEIGHT, InputFile, identity, inspect_file
+from hepsift.config.document import Keys
+from hepsift.config.presets import presets
+from hepsift.errors import HepsiftError, suggest
+from hepsift.selections.files import InputFile, Request, inspect_file
+from hepsift.selections.locations import Location, identity, matches
 from hepsift.selections.tables import is_table
 from hepsift.storage import checksum
+
+# What NanoAOD's bookkeeping sums. That is looked for in any file without a preset.
+_SUMMED_WEIGHT, _USUAL_PRESET = "genWeight", "nanoaod"
 
 
 @dataclass(frozen=True)
@@ -23,10 +29,7 @@ class SampleFiles:
     @classmethod
     def open(cls, config: Config, sample: str) -> "SampleFiles":
         """Inspects the files in this process."""
-        wanted, paths = config.input_of(sample), find_files(config, sample)
-        return cls.collect(
-            config, sample, [inspect_file(p, wanted.tree, wanted.missing) for p in paths]
-        )
+        return cls.collect(config, sample, list(map(inspect_file, find_files(config, sample))))
 
     @classmethod
     def collect(cls, config: Config, sample: str, files: list[InputFile]) -> "SampleFiles":
@@ -39,27 +42,54 @@ class SampleFiles:
         if wanted.entries not in (None, entries):
             raise config.document.error((*keys, "entries"), f"the files hold {entries} entries")
 
+        channels = {channel: file.path for file in files for channel in file.channels}
+        if len(channels) > 1:
+            (a, first), (b, second) = list(channels.items())[:2]
+            raise config.document.error(
+                keys,
+                f"{first} holds channel {a} and {second} channel {b}, and each has its own "
+                "normalisation. Make them separate samples with the same `process`",
+            )
+
         weight = None if wanted.role == "data" else settings.weight
         total = settings.sum_of_weights
         if wanted.cross_section and total is None:
-            if lacking := next((file for file in files if file.sum_of_weights is None), None):
+            total, weight = _recorded_sum(config, keys, files), weight or _SUMMED_WEIGHT
+        elif total == "events" and any(file.sums.of_events is not None for file in files):
+            if other := next((file for file in files if file.sums.of_events is None), None):
                 raise config.document.error(
-                    keys,
-                    f"a cross section needs the sum of weights, and {lacking.path} does not record "
-                    "it. Set `sum_of_weights` to that number, or to `events` if no event was "
-                    "ever removed from these files",
+                    keys, f"the sample mixes skims with {other.path}, which is none"
                 )
-            total = sum(sorted(file.sum_of_weights or 0.0 for file in files))
-            weight = weight or SUMMED_WEIGHT
+            total = math.fsum(file.sums.of_events or 0 for file in files)
+        files = _with_triggers(config, sample, files)
         return cls(sample, files, weight, total if isinstance(total, float) else None)
+
+    def unknown_triggers(self, config: Config) -> dict[str, str]:
+        """Those of the config that none of these files has. One that no sample has is a mistake."""
+        levels = [
+            config.settings.triggers,
+            *(era.triggers for era in config.settings.eras.values()),
+        ]
+        names = [name for level in levels for names in level.values() for name in names]
+        return {
+            f"trigger {name}": (
+                f"{config.document.place('triggers')}: no file has the trigger "
+                f"'{name}'.{suggest(name, set(self.files[0].schema) - set(self.files[0].absent))}"
+            )
+            for name in names
+            if not any(name in file.schema and name not in file.absent for file in self.files)
+        }
 
     @property
     def schema(self) -> dict[str, str]:
         """Every file's branches: `require_same_types` then names the file that lacks one."""
         merged: dict[str, str] = {}
-        for file in self.files:
-            merged = file.schema | merged
+        for schema in self._distinct_schemas():
+            merged = schema | merged
         return merged
+
+    def _distinct_schemas(self) -> list[dict[str, str]]:
+        return list({id(file.schema): file.schema for file in self.files}.values())
 
     def shared_branches(self) -> list[str]:
         return [
@@ -69,7 +99,7 @@ class SampleFiles:
         ]
 
     def ignores_generator_weight(self) -> bool:
-        return self.weight is None and SUMMED_WEIGHT in self.files[0].schema
+        return self.weight is None and _SUMMED_WEIGHT in self.files[0].schema
 
     def require_same_types(self, branches: Iterable[str]) -> None:
         for name in branches:
@@ -87,29 +117,99 @@ class SampleFiles:
                     )
 
 
-def find_files(config: Config, sample: str) -> list[Path]:
-    keys = config.input_keys(sample, "files")
-    folder = config.document.folder_of(*keys)
-    found: list[Path] = []
-    alike: dict[tuple[int, str], list[Path]] = {}
-    for pattern in config.input_of(sample).files or []:
-        written = Path(pattern).expanduser()
-        if (folder / written).exists():
-            paths = [folder / written]
-        else:
-            matches = glob.glob(str(written), root_dir=folder, recursive=True)  # noqa: PTH207
-            paths = [folder / match for match in sorted(matches)]
-        if not paths:
-            problem = "no file matches" if glob.has_magic(pattern) else "there is no file"
-            raise config.document.error(keys, f"{problem} {folder / written}")
-        for path in paths:
-            size, _, header = identity(path)
-            earlier = alike.setdefault((size, header), [])
-            for twin in earlier:
-                # A ROOT file's header holds a unique identifier; tables can begin alike.
-                if not is_table(path) or checksum(path) == checksum(twin):
-                    again = "is listed twice" if path.samefile(twin) else f"is a copy of {twin}"
-                    raise config.document.error(keys, f"{path} {again}, and would count twice")
-            earlier.append(path.resolve())
-            found.append(earlier[-1])
-    return found
+def _recorded_sum(config: Config, keys: Keys, files: list[InputFile]) -> float:
+    if all(file.sums.whole is not None for file in files):
+        sums = {value: file.path for file in files for value in file.sums.whole or ()}
+        if len(sums) > 1:
+            (a, first), (b, second) = list(sums.items())[:2]
+            raise config.document.error(
+                keys,
+                f"{first} and {second} are of different data sets: their sums of weights are "
+                f"{a:g} and {b:g}",
+            )
+        return next(iter(sums), 0.0)
+    if lacking := next((file for file in files if file.sums.recorded is None), None):
+        raise config.document.error(
+            keys,
+            f"a cross section needs the sum of weights, and {lacking.path} does not record "
+            "it. Set `sum_of_weights` to that number, or to `events` if no event was "
+            "ever removed from these files",
+        )
+    return math.fsum(file.sums.recorded or 0.0 for file in files)
+
+
+def _with_triggers(config: Config, sample: str, files: list[InputFile]) -> list[InputFile]:
+    """Menus change from run to run, so a trigger that a file lacks did not fire there."""
+    wanted, vetoed = config.triggers_of(sample)
+    completed: dict[int, tuple[dict[str, str], tuple[str, ...]]] = {}
+    for file in files:
+        if wanted and file.entries and not any(name in file.schema for name in wanted):
+            raise config.document.error(
+                ("triggers",),
+                f"{file.path} has none of {', '.join(wanted)}.{suggest(wanted[0], file.schema)}",
+            )
+        if id(file.schema) not in completed:
+            absent = tuple(name for name in (*wanted, *vetoed) if name not in file.schema)
+            completed[id(file.schema)] = file.schema | dict.fromkeys(absent, "bool"), absent
+    return [
+        replace(f, schema=completed[id(f.schema)][0], absent=completed[id(f.schema)][1])
+        for f in files
+    ]
+
+
+def find_files(config: Config, sample: str) -> list[Request]:
+    wanted, preset = config.input_of(sample), config.preset_of(sample)
+    paths = _expand(config, wanted.files or [], config.input_keys(sample, "files"))
+    friends, keys = [], config.input_keys(sample, "friends")
+    for friend in wanted.friends or []:
+        own = _expand(config, friend.files, keys) if friend.files else paths
+        if len(own) != len(paths) or not (friend.tree or friend.files):
+            raise config.document.error(
+                keys,
+                f"a friend needs a `tree`, or one of its `files` for each of the {len(paths)} here",
+            )
+        friends.append([(path, friend.tree) for path in own])
+    is_simulated = config.settings.samples[sample].role != "data"
+    books = (preset or presets()[_USUAL_PRESET]).bookkeeping if is_simulated else None
+    request = Request(
+        paths[0],
+        (wanted.tree,) if wanted.tree else tuple(preset.tree) if preset else (),
+        wanted.missing,
+        books.model_dump() if books else None,
+        preset.channel if preset and is_simulated else None,
+    )
+    return [
+        request._replace(path=path, friends=tuple(own))
+        for path, *own in zip(paths, *friends, strict=True)
+    ]
+
+
+def _expand(config: Config, patterns: list[str], keys: Keys) -> list[Location]:
+    try:
+        found = [
+            path
+            for pattern in patterns
+            for path in matches(pattern, config.document.folder_of(*keys))
+        ]
+    except HepsiftError as error:
+        raise config.document.error(keys, str(error)) from None
+    alike: dict[tuple[int, str], list[Location]] = {}
+    for path in found:
+        if is_table(path) and not isinstance(path, Path):
+            raise config.document.error(keys, f"{path} is a table, which must be a local file")
+        size, _, header = identity(path)
+        for twin in alike.setdefault((size, header), []):
+            # A ROOT file's header holds a unique identifier; tables can begin alike.
+            if not is_table(path) or checksum(Path(path)) == checksum(Path(twin)):
+                again = (
+                    "is listed twice"
+                    if _resolved(path) == _resolved(twin)
+                    else f"is a copy of {twin}"
+                )
+                raise config.document.error(keys, f"{path} {again}, and would count twice")
+        alike[size, header].append(path)
+    return list(map(_resolved, found))
+
+
+def _resolved(path: Location) -> Location:
+    return path.resolve() if isinstance(path, Path) else path

@@ -15,21 +15,33 @@ from hepsift.selections.language.library import Program
 
 # Fixed, so that sums are added in the same order on any number of cores.
 _ENTRIES_PER_UNIT = 500_000
-_UNEQUAL_ARRAYS = (
+UNEQUAL_ARRAYS = (
     "an array of weights differs in length from event to event. List those to use under `members`"
 )
+
+ENTRY, RUN = "input: entry", "input: run"
+# Each variation can add a row per entry, so units get shorter with their number.
+_VARIATIONS_PER_HALVING = 8
+
+
+class Fill(NamedTuple):
+    histogram: str
+    sample: str
+    """The sample itself, or a background from data that it feeds."""
+    edges: list[float]
 
 
 @dataclass(frozen=True)
 class SampleProgram:
     program: Program
-    cuts: list[tuple[str, str]]
-    """Each filter's column and name. The sample's own `select`, if any, comes first."""
+    cuts: list[tuple[str, str, str]]
+    """Each filter's column, its name, and any column that is the weight from there on."""
     variables: list[str]
     """The row that is stored for each selected event, in each variation."""
     factors: list[str]
     arrays: list[str]
     """The systematics' single weights and arrays of weights, which follow the nominal row."""
+    fills: list[Fill]
     unresolved: dict[str, str]
     """What the config declares but this sample cannot compute and does not need, and why."""
 
@@ -47,16 +59,17 @@ class Rows(NamedTuple):
     array_lengths: tuple[int, ...] = ()
 
     @classmethod
-    def merge(cls, parts: list["Rows"]) -> "Rows":
-        """Events come out in the order of their keys, whatever the order of the files."""
-        parts = [part for part in parts if len(part.keys)] or parts[:1]
-        if len({part.array_lengths for part in parts}) > 1:
-            raise HepsiftError(_UNEQUAL_ARRAYS)
+    def joined(cls, parts: list["Rows"]) -> "Rows":
         keys, weights, values = (np.concatenate([part[i] for part in parts]) for i in range(3))
-        order = np.argsort(keys)
-        if (keys[order][1:] == keys[order][:-1]).any():
-            order = np.lexsort([*values.T, weights, keys])
-        return cls(keys[order], weights[order], values[order], parts[0].array_lengths)
+        return cls(keys, weights, values, parts[0].array_lengths)
+
+    def ordered(self) -> "Rows":
+        """By key, and whatever the order of the files. The last value tells variations apart."""
+        columns = [*self.values.T[-1:], self.keys]
+        order = np.lexsort(columns)
+        if np.all([column[order][1:] == column[order][:-1] for column in columns], axis=0).any():
+            order = np.lexsort([*self.values.T, self.weights, self.keys])
+        return Rows(self.keys[order], self.weights[order], self.values[order], self.array_lengths)
 
 
 @dataclass(frozen=True)
@@ -64,42 +77,49 @@ class Selected:
     tallies: list[Tally]
     """Before any filter, then after each."""
     nominal: Rows
-    varied: list[Rows]
+    varied: Rows
+    """With the variation's number as the last value."""
+    histograms: np.ndarray
     non_finite_branches: set[str]
 
-    @classmethod
-    def merge(cls, parts: list["Selected"]) -> "Selected":
-        tallies = []
-        for stage in zip(*(part.tallies for part in parts), strict=True):
-            events, weights, squares = zip(*stage, strict=True)
-            tallies.append(Tally(sum(events), math.fsum(weights), math.fsum(squares)))
-        varied = [Rows.merge(list(rows)) for rows in zip(*(p.varied for p in parts), strict=True)]
-        flagged = set().union(*(part.non_finite_branches for part in parts))
-        return cls(tallies, Rows.merge([part.nominal for part in parts]), varied, flagged)
 
-
-def entry_ranges(file: InputFile) -> list[tuple[int, int]]:
+def entry_ranges(
+    file: InputFile, compiled: SampleProgram, fraction: float = 1
+) -> list[tuple[int, int]]:
+    entries = math.ceil(file.entries * fraction)
+    size = _ENTRIES_PER_UNIT / (1 + len(compiled.program.variations) / _VARIATIONS_PER_HALVING)
     # Reading a table costs more than selecting from it, so each is read by one worker.
-    units = 1 if file.kind == "table" else max(1, math.ceil(file.entries / _ENTRIES_PER_UNIT))
-    return [(file.entries * i // units, file.entries * (i + 1) // units) for i in range(units)]
+    units = 1 if file.kind == "table" else max(1, math.ceil(entries / size))
+    return [(entries * i // units, entries * (i + 1) // units) for i in range(units)]
 
 
 def select_range(compiled: SampleProgram, file: InputFile, begin: int, end: int) -> Selected:
     import hepsift._selections as kernels
 
     try:
-        tallies, (nominal, *varied), flagged = kernels.select(
+        tallies, (nominal, *varied), histograms, flagged = kernels.select(
             _plan(compiled),
             kernels.FileRange(str(file.path), file.opener(), begin, end),
             compiled.cuts,
+            [fill.edges for fill in compiled.fills],
         )
     except RuntimeError as error:
         raise HepsiftError(str(error)) from None
     width = len(compiled.variables)
+    numbered = [
+        Rows(
+            keys,
+            weights,
+            np.column_stack([flat.reshape(len(keys), width), np.full(len(keys), number)]),
+        )
+        for number, (keys, weights, flat) in enumerate(varied)
+    ]
+    nothing = Rows(np.zeros(0, np.uint64), np.zeros(0), np.zeros((0, width + 1)))
     return Selected(
         [Tally(*tally) for tally in tallies],
-        _rows(nominal, width + len(compiled.factors), len(compiled.arrays)),
-        [_rows(rows, width, 0) for rows in varied],
+        _rows(nominal, width + len(compiled.factors), len(compiled.arrays)).ordered(),
+        Rows.joined([nothing, *numbered]).ordered(),
+        np.array(histograms),
         flagged,
     )
 
@@ -112,14 +132,14 @@ def _rows(read: tuple[np.ndarray, ...], width: int, arrays: int) -> Rows:
         lengths.append(int(flat[width]))
         width += 1 + lengths[-1]
     if len(flat) != len(keys) * width:
-        raise HepsiftError(_UNEQUAL_ARRAYS)
+        raise HepsiftError(UNEQUAL_ARRAYS)
     values = flat.reshape(len(keys), width)
     if (values[:, starts] != lengths).any():
-        raise HepsiftError(_UNEQUAL_ARRAYS)
+        raise HepsiftError(UNEQUAL_ARRAYS)
     return Rows(keys, weights, np.delete(values, starts, 1) if starts else values, tuple(lengths))
 
 
-def selection_frame(compiled: SampleProgram, files: list[InputFile]) -> Any:
+def selection_frame(compiled: SampleProgram, files: list[InputFile], fraction: float) -> Any:
     """The same filters as a PyROOT node, for the caller to build on."""
     import ROOT
 
@@ -128,7 +148,10 @@ def selection_frame(compiled: SampleProgram, files: list[InputFile]) -> Any:
     ranges = []
     for file in files:
         opener = file.opener()
-        ranges += [kernels.FileRange(str(file.path), opener, *span) for span in entry_ranges(file)]
+        ranges += [
+            kernels.FileRange(str(file.path), opener, *span)
+            for span in entry_ranges(file, compiled, fraction)
+        ]
     node_type = ROOT.RDF.RNode
     node = ROOT.BindObject(kernels.new_frame(_plan(compiled), ranges, compiled.cuts), node_type)
     ROOT.SetOwnership(node, True)

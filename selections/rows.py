@@ -49,14 +49,22 @@ class RowWriter:
                 row[region_variable(name)] = f"({self._needed_for(name)} ? {value} : NAN)"
         return row
 
-    def transfers(self) -> dict[str, str]:
-        row = {}
-        for name, origins in self._estimates().items():
-            written = Located(
-                self.config.settings.samples[name].weight or "1", ("samples", name, "weight")
+    def transfer_weights(self) -> dict[str, str]:
+        """By the background from data that this sample feeds."""
+        samples = self.config.settings.samples
+        return {
+            name: self.evaluated(
+                Located(samples[name].weight or "1", ("samples", name, "weight")), "as_weight"
             )
-            row[transfer_weight(name)] = f"({origins} ? {self.evaluated(written, 'as_weight')} : 0)"
-        return row
+            for name in self._estimates()
+        }
+
+    def transfers(self) -> dict[str, str]:
+        origins = self._estimates()
+        return {
+            transfer_weight(n): f"({origins[n]} ? {w} : 0)"
+            for n, w in self.transfer_weights().items()
+        }
 
     def projections(self) -> dict[str, str]:
         if self.config.settings.samples[self.sample].role == "data" and not self._estimates():

@@ -8,6 +8,7 @@ import numpy as np
 
 from hepsift.errors import HepsiftError
 from hepsift.simulation.card import Card, Signature
+from hepsift.simulation.event_files import stated_cross_section
 from hepsift.storage import replacing
 from hepsift.workers import report_progress
 
@@ -35,43 +36,74 @@ class Batch:
 
 
 def generate_batch(card: Card, seed: int, events: int, path: Path) -> None:
+    """The card names a part of its LHE or HepMC file, if it has one."""
     try:
-        generator = _start_generator(card, seed)
-        for done in range(0, events, _EVENTS_PER_REPORT):
-            report_progress(done / events)
-            generator.generate(min(_EVENTS_PER_REPORT, events - done), _SHOWERS_BEFORE_GIVING_UP)
+        if card.hepmc:
+            branches, cross_section = _kernels().read_hepmc(str(card.hepmc), _object_settings(card))
+            weights = branches.get("genWeight", [])
+            sums, seen = {(0, 0): sum(weights)}, len(weights)
+        else:
+            generator = _run_generator(card, seed, events)
+            branches, cross_section = generator.branches(), generator.cross_section_pb()
+            sums, seen = generator.sum_of_weights(), generator.hard_events()
     except RuntimeError as error:
         raise HepsiftError(str(error)) from None
+    if (card.hepmc or card.lhe) and seen != events:
+        raise HepsiftError(f"only {seen} of {events} events in a part of the file could be read")
+    if card.lhe:
+        cross_section = stated_cross_section(card.lhe.read_bytes()) or cross_section
     with replacing(path) as scratch:
-        np.savez_compressed(
-            scratch,
-            channels=[(*channel, total) for channel, total in generator.sum_of_weights().items()],
-            totals=[generator.hard_events(), generator.cross_section_pb()],
-            **generator.branches(),
-        )
+        channels = [(*channel, total) for channel, total in sums.items()]
+        np.savez_compressed(scratch, channels=channels, totals=[seen, cross_section], **branches)
 
 
-def _start_generator(card: Card, seed: int) -> Any:
+def _run_generator(card: Card, seed: int, events: int) -> Any:
+    generator = _start_generator(card, seed)
+    if card.lhe:
+        generator.shower_file()
+    for done in range(0, 0 if card.lhe else events, _EVENTS_PER_REPORT):
+        report_progress(done / events)
+        generator.generate(min(_EVENTS_PER_REPORT, events - done), _SHOWERS_BEFORE_GIVING_UP)
+    return generator
+
+
+def _kernels() -> Any:
     try:
         import hepsift._pythia as kernels
     except ImportError:
         raise HepsiftError(
-            "hepsift was built without Pythia. Install pythia8 and fastjet-cxx-devel from "
+            "hepsift was built without Pythia. Install pythia8, fastjet-cxx-devel and hepmc3 from "
             "conda-forge, then install hepsift again."
         ) from None
+    return kernels
+
+
+def _object_settings(card: Card) -> Any:
+    own = card.objects
+    return _kernels().ObjectSettings(
+        own.lepton_pt, own.jet_pt, own.jet_radius, own.tau_momentum == "visible"
+    )
+
+
+def _start_generator(card: Card, seed: int) -> Any:
+    kernels = _kernels()
 
     def signature(wanted: Signature) -> Any:
         codes = [_PDG_CODES[lepton] for lepton in wanted.leptons]
         return kernels.Signature(codes, wanted.pt, wanted.eta)
 
-    settings = [*_DEFAULT_SETTINGS, *card.pythia, "Random:setSeed = on", f"Random:seed = {seed}"]
-    objects, wanted = card.objects, card.filter
+    settings = [
+        *_DEFAULT_SETTINGS,
+        *(card.pythia or []),
+        "Random:setSeed = on",
+        f"Random:seed = {seed}",
+    ]
+    wanted = card.filter
     return kernels.Generator(
         settings,
         str(card.slha or ""),
-        kernels.ObjectSettings(
-            objects.lepton_pt, objects.jet_pt, objects.jet_radius, objects.tau_momentum == "visible"
-        ),
+        str(card.lhe or ""),
+        _object_settings(card),
         [kernels.RouletteRule(signature(rule), rule.keep) for rule in card.hard_process],
         wanted
         and kernels.DecayFilter(

@@ -16,7 +16,7 @@ def _own_seed_only(setting: str) -> str:
     if re.match(r"\s*(Random:|Beams:(LHEF|frameType\s*=?\s*[45]))", setting, re.IGNORECASE):
         raise ValueError(
             f"'{setting}' cannot be used: every core would repeat the same events. "
-            "Seeds come from `seed`, and events from Pythia's own processes."
+            "Seeds come from `seed`, and an LHE file from `lhe`."
         )
     return setting
 
@@ -60,10 +60,12 @@ Masses = dict[int, float]
 
 
 class Card(Section):
-    events: Count = Field(le=10**8)
+    events: Annotated[Count, Field(le=10**8)] | None = None
     seed: Seed = 1
     slha: Path | None = None
-    pythia: OneOrMore[Annotated[str, AfterValidator(_own_seed_only)]]
+    pythia: OneOrMore[Annotated[str, AfterValidator(_own_seed_only)]] | None = None
+    lhe: Path | None = None
+    hepmc: Path | None = None
     channels: list[Channel] = []
     hard_process: list[RouletteRule] = []
     filter: Filter | None = None
@@ -73,8 +75,25 @@ class Card(Section):
 
 
 def read_card(path: Path) -> Card:
+    """An LHE or HepMC file stands for the card that names only it."""
+    if kind := re.search(r"\.(lhe|hepmc)[f23]?(\.gz)?$", path.name.lower()):
+        return Card.model_validate({kind[1]: path.absolute()})
     document = Document.read(path)
     card = document.validate(Card)
+    for key in ("events", "pythia") if not (card.lhe or card.hepmc) else ():
+        if not getattr(card, key):
+            raise document.error(
+                (key,), f"'{key}' is required, unless `lhe` or `hepmc` names a file"
+            )
+    if card.hepmc and (extra := card.model_fields_set - {"hepmc", "events", "objects"}):
+        raise document.error(
+            (min(extra),), "the events of a HepMC file are complete, so this has no use"
+        )
+    for key in ("lhe", "hepmc"):
+        if name := getattr(card, key):
+            card = card.model_copy(update={key: (document.folder_of(key) / name).absolute()})
+    if card.lhe and card.grid:
+        raise document.error(("grid",), "the masses of an LHE file's events cannot change")
     if card.grid and card.channels:
         raise document.error(
             ("grid",), "the cross sections in `channels` cannot hold for every point of a grid"

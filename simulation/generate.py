@@ -15,6 +15,7 @@ from hepsift.errors import HepsiftError
 from hepsift.progress import showing
 from hepsift.simulation.batch import generate_batch
 from hepsift.simulation.card import Card, Masses, Variations, read_card, spectrum_with
+from hepsift.simulation.event_files import parts_of
 from hepsift.simulation.ntuple import Summary, write_ntuple
 from hepsift.storage import checksum, digest, exclusive, write_json
 from hepsift.version import __version__
@@ -33,7 +34,7 @@ def generate_all(
         card = read_card(path)
         card = card.model_copy(update={"events": events or card.events})
         for point, masses in (card.grid or {"": {}}).items():
-            name = f"{path.stem}_{point}" if point else path.stem
+            name = Path(path.name.removesuffix(".gz")).stem + f"_{point}" * bool(point)
             if name in samples:
                 raise HepsiftError(f"two cards would write the same file, {name}.root")
             samples[name] = path, card, masses
@@ -47,11 +48,13 @@ def _generate(
 ) -> Summary:
     spectrum = card.slha and spectrum_with(card.slha, masses)
     physics = [
-        card.model_dump(exclude={"slha", "channels", "grid", "variations"}),
+        card.model_dump(exclude={"slha", "channels", "grid", "variations", "lhe", "hepmc"}),
         spectrum and hashlib.sha256(spectrum).hexdigest(),
     ]
     if card.variations != Variations():
         physics.append(card.variations.model_dump())
+    if source := card.lhe or card.hepmc:
+        physics.append(checksum(source))
     receipt = Receipt(target, digest(physics, card.model_dump(include={"channels"})))
     if finished := receipt.summary():
         return finished
@@ -59,22 +62,24 @@ def _generate(
     unfinished = target.parent / f".unfinished-{digest(*physics)}"
     if spectrum:
         card = card.model_copy(update={"slha": unfinished.absolute() / "spectrum.slha"})
-    sizes = _batch_sizes(card)
-    # Seeds depend on the physics too: two cards left at one seed must not share random numbers.
-    seeds = np.random.default_rng(int(digest(*physics), 16)).choice(
-        _LARGEST_PYTHIA_SEED, len(sizes), replace=False
-    )
-    batches = [unfinished / f"{index}.npz" for index in range(len(sizes))]
-    tasks = [
-        Task(
-            f"Pythia on {card_path}", partial(generate_batch, card, int(seed) + 1, size, path), size
-        )
-        for seed, size, path in zip(seeds, sizes, batches, strict=True)
-        if not path.exists()
-    ]
     with exclusive(unfinished):
         if card.slha and spectrum:
             card.slha.write_bytes(spectrum)
+        parts = _parts(card, unfinished.absolute())
+        # Seeds depend on the physics too: two cards left at one seed must not share random numbers.
+        seeds = np.random.default_rng(int(digest(*physics), 16)).choice(
+            _LARGEST_PYTHIA_SEED, len(parts), replace=False
+        )
+        batches = [unfinished / f"{index}.npz" for index in range(len(parts))]
+        tasks = [
+            Task(
+                f"Pythia on {card_path}",
+                partial(generate_batch, part, int(seed) + 1, size, path),
+                size,
+            )
+            for seed, (part, size), path in zip(seeds, parts, batches, strict=True)
+            if not path.exists()
+        ]
         with showing(f"generate {target.stem}") as progress:
             workers.run(tasks, progress)
         merge = partial(write_ntuple, card, batches, target)
@@ -111,7 +116,14 @@ class Receipt:
         return [__version__, self.card_digest, checksum(self.ntuple)]
 
 
-def _batch_sizes(card: Card) -> list[int]:
-    """Fixed by the card alone, so that the events do not depend on the number of cores."""
-    size = int(np.clip(card.events // 64, 100, 5000))
-    return [min(size, card.events - start) for start in range(0, card.events, size)]
+def _parts(card: Card, folder: Path) -> list[tuple[Card, int]]:
+    """Each batch's card and size. They are fixed by the card, and not by the number of cores."""
+    kind, parts = "lhe" if card.lhe else "hepmc", []
+    if source := card.lhe or card.hepmc:
+        for index, part in enumerate(parts_of(source, kind, card.events)):
+            (folder / f"{index}.{kind}").write_bytes(part.text)
+            parts.append((card.model_copy(update={kind: folder / f"{index}.{kind}"}), part.events))
+        return parts
+    events = card.events or 0
+    size = int(np.clip(events // 64, 100, 5000))
+    return [(card, min(size, events - start)) for start in range(0, events, size)]

@@ -47,6 +47,8 @@ def write_ntuple(card: Card, batch_paths: list[Path], path: Path) -> Summary:
     sum_of_weights = float(channel_weights.total())
     hard_events = [batch.hard_events for batch in batches]
     cross_section = np.average([batch.cross_section_pb for batch in batches], weights=hard_events)
+    if card.hepmc:
+        cross_section = batches[-1].cross_section_pb  # a running estimate, best at the end
     weights = joined("genWeight")
     if card.channels:
         femtobarns = sum(channel.cross_section for channel in card.channels)
@@ -66,7 +68,7 @@ def write_ntuple(card: Card, batch_paths: list[Path], path: Path) -> Summary:
         Column("event", np.arange(1, len(weights) + 1, dtype=np.uint64)),
         Column("genWeight", weights.astype(np.float32)),
     ]
-    for name in batches[0].branches:
+    for name in dict.fromkeys(name for batch in batches for name in batch.branches):
         if name.startswith(("MET_", "Generator_", "Weight_")):
             events.append(Column(name, _stored(name, joined(name))))
     for collection, fields in _COLLECTIONS.items():

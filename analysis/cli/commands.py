@@ -1,6 +1,7 @@
 """hepsift's commands, in the order of a workflow."""
 
 import os
+import shlex
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -24,7 +25,7 @@ Output = Annotated[
 ]
 Cores = Annotated[int | None, typer.Option("-j", "--cores", metavar="N", help="Default: all.")]
 Files = Annotated[
-    list[Path] | None,
+    list[str] | None,
     typer.Option(
         "--files", metavar="PATH", help="Replaces the config's input.files. Can be repeated."
     ),
@@ -36,10 +37,26 @@ ToySeed = Annotated[
     int,
     typer.Option("--toy-seed", min=0, metavar="N", help="Toys of different seeds can be merged."),
 ]
+Dask = Annotated[
+    str | None,
+    typer.Option(
+        "--dask", metavar="ADDRESS", help="Select and score on Dask: a scheduler, or `local`."
+    ),
+]
+Samples = Annotated[
+    list[str] | None,
+    typer.Option("--samples", metavar="NAMES", help="Quick look: only these, separated by commas."),
+]
+Fraction = Annotated[
+    float,
+    typer.Option("--fraction", metavar="SHARE", help="Quick look: only the start of each file."),
+]
+NoSystematics = Annotated[bool, typer.Option("--no-systematics", help="Quick look: without them.")]
 
 _STAGES = {
     "run": "Do every stage that the config describes, and write the report.",
     "select": "Apply the objects and cuts, and count the events.",
+    "skim": "Write the events that pass the cuts as smaller ntuples.",
     "scan": "Find the sequence of cuts with the best significance.",
     "train": "Train the classifiers in folds.",
     "apply": "Score the selected events.",
@@ -68,7 +85,10 @@ def _top(
 @app.command()
 def generate(
     cards: Annotated[
-        list[Path], typer.Argument(metavar="CARD...", help="A YAML card for each sample.")
+        list[Path],
+        typer.Argument(
+            metavar="CARD...", help="For each sample: a YAML card, or an LHE or HepMC file."
+        ),
     ],
     output: Annotated[Path, typer.Option("-o", "--output", metavar="DIR")] = Path(
         "results/generated"
@@ -78,7 +98,7 @@ def generate(
         int | None, typer.Option(min=1, metavar="N", help="Replaces each card's number of events.")
     ] = None,
 ) -> None:
-    """Generate events with Pythia 8, into DIR/<card name>.root."""
+    """Make ntuples with Pythia 8, into DIR/<card name>.root."""
     from hepsift.simulation.generate import generate_all
 
     for made in generate_all(cards, output, cores, events):
@@ -86,6 +106,24 @@ def generate(
             f"{made.path}: {made.events:,} events ({made.effective_events:,.0f} effective) from "
             f"{made.hard_events:,} hard events; cross section {made.cross_section_pb:.4g} pb"
         )
+
+
+@app.command()
+def init(
+    file: Annotated[
+        str, typer.Argument(metavar="FILE", help="An ntuple or a table, or a pattern.")
+    ],
+    output: Annotated[
+        Path | None,
+        typer.Option("-o", "--output", metavar="CONFIG", help="Default: <file name>.yaml."),
+    ] = None,
+) -> None:
+    """Recognise a file's format, and write and show a first config for it."""
+    from hepsift.analysis.cli.starter import write_starter
+
+    path, text = write_starter(file, output)
+    print(text, end="")
+    print(f"\nWrote {path}. Next: hepsift run {shlex.quote(str(path))}", file=sys.stderr)
 
 
 @app.command()
@@ -104,15 +142,28 @@ def _add_stage(name: str, summary: str) -> None:
         output: Output = None,
         cores: Cores = None,
         files: Files = None,
+        dask: Dask = None,
+        samples: Samples = None,
+        fraction: Fraction = 1.0,
+        no_systematics: NoSystematics = False,
         toys: Toys = 0,
         seed: ToySeed = 0,
     ) -> None:
         from hepsift.analysis.report.terminal import print_summary
         from hepsift.analysis.stages.analysis import Analysis
 
-        analysis = Analysis.from_file(config, files=files or ())
+        names = [name.strip() for listed in samples or () for name in listed.split(",")]
+        analysis = Analysis.from_file(
+            config,
+            files=files or (),
+            samples=names,
+            fraction=fraction,
+            systematics=not no_systematics,
+        )
         stage, folder = "report" if name == "run" else name, output or analysis.default_folder
-        results = analysis.run(folder, stage=stage, cores=cores, toys=toys, toy_seed=seed)
+        results = analysis.run(
+            folder, stage=stage, cores=cores, dask=dask, toys=toys, toy_seed=seed
+        )
         answered = results["significance"] or "detection" in results
         print_summary(results, cut_flows=stage == "select" or not answered)
         written = "report.html" if stage in ("report", "explain", "detect") else "results.json"

@@ -17,11 +17,6 @@ from hepsift.storage import replacing, write_json, write_text
 
 # What pyhf's optimisers can cope with.
 _PYHF_LIMITS = {"normfactor": [0, 100], "normsys": [-10, 10], "histosys": [-10, 10]}
-_LATEX = str.maketrans(
-    {character: f"\\{character}" for character in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "\n": " "}
-)
 
 
 def write_pyhf(specification: Specification, largest_strength: float, path: Path) -> None:
@@ -226,16 +221,3 @@ def write_hepdata(summary: dict[str, Any], title: str, folder: Path) -> list[Pat
         )
     write_text(folder / "submission.yaml", yaml.safe_dump_all(documents))
     return [*paths, folder / "submission.yaml"]
-
-
-def write_latex(header: list[str], rows: list[list[str]], path: Path) -> None:
-    def line(cells: list[str]) -> str:
-        return (
-            " & ".join(cell.translate(_LATEX).replace(" ± ", r" $\pm$ ") for cell in cells) + r" \\"
-        )
-
-    body = [r"\hline", line(header), r"\hline", *map(line, rows), r"\hline"]
-    write_text(
-        path,
-        "\n".join([rf"\begin{{tabular}}{{l{'r' * (len(header) - 1)}}}", *body, "\\end{tabular}\n"]),
-    )

@@ -94,6 +94,13 @@ def analysis_sections(results: dict[str, Any], figures: list[Figure]) -> list[Se
         Section(
             "Other signals", study_tables.generalisation_tables(results), drawn("generalisation")
         ),
+        Section(
+            "Histograms",
+            [],
+            drawn("histograms"),
+            "The band holds the backgrounds' statistical and systematic uncertainties, "
+            "before any fit.",
+        ),
         Section("Cut flow", samples + flows),
         Section("Cut scan", tables.scan_tables(results)),
         Section("Training", training, drawn("classifiers")),

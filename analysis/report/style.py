@@ -124,7 +124,7 @@ def _canvas(figure: Figure, **layout: Any) -> Iterator[Any]:
                 [handle.get_label() for handle in handles],
                 ncols=1 + (len(handles) > 3 and axes.get_position().width > 0.6),
                 fontsize=8 if max(len(handle.get_label()) for handle in handles) > 20 else None,
-                loc="best",
+                loc=getattr(axes, "legend_location", "best"),
             )
         with replacing(figure.path) as scratch:
             canvas.savefig(scratch, dpi=120, pil_kwargs={"compress_level": 3})
@@ -202,7 +202,7 @@ def points(
     axes.errorbar(
         centres[shown],
         contents[shown],
-        errors[shown],
+        errors[..., shown],
         fmt="o",
         ms=3,
         lw=1,

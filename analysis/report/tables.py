@@ -174,7 +174,7 @@ def model_table(results: dict[str, Any]) -> Table:
             if len(model["trained_on"]) < 4
             else f"{len(model['trained_on'])} signals",
             f"{model['auc']:.4f}",
-            f"{model['training_auc']:.4f}",
+            f"{model['training_auc']:.4f}" if model["trained_on"] else "–",
             _size(model),
         ]
         for name, model in results["models"].items()
@@ -185,6 +185,8 @@ def model_table(results: dict[str, Any]) -> Table:
 
 
 def _size(model: dict[str, Any]) -> str:
+    if not model["trained_on"]:
+        return f"from {model['settings']['file']}"
     rounds, settings = (
         "–".join(map(str, sorted({min(model["rounds"]), max(model["rounds"])}))),
         model["settings"],

@@ -1,5 +1,6 @@
 """The summary that a command prints."""
 
+from pathlib import Path
 from typing import Any
 
 from rich import box
@@ -24,6 +25,18 @@ def print_summary(results: dict[str, Any], *, cut_flows: bool) -> None:
         shown.append(study_tables.explanation_table(results))
     shown += sections.limit_tables(results) + tables.significance_tables(results)
     shown += detection_tables.power_tables(results) + detection_tables.answer_tables(results)
+    if skims := results.get("skims"):
+        rows = [
+            [name, f"{own['events']:,}", str(Path(own["files"][0]).parent)]
+            for name, own in skims["samples"].items()
+        ]
+        shown.append(
+            tables.Table(
+                "Skims",
+                ["Sample", "Events", "Folder"],
+                rows + [[name, "blind", "–"] for name in skims["blind"]],
+            )
+        )
     _print(shown, tables.remarks(results))
 
 

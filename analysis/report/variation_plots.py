@@ -21,7 +21,7 @@ from hepsift.analysis.report.style import (
 )
 from hepsift.analysis.stages.events import Events, Store
 from hepsift.analysis.stages.variations import MOST_SHOWN, each_member, signal_variations
-from hepsift.analysis.statistics.shifts import shifts_of
+from hepsift.analysis.statistics.shifts import band_of, shifts_of
 
 
 def _shape(values: np.ndarray, events: Events, bins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -46,18 +46,15 @@ def shapes(store: Store, signals: list[str], variables: list[str], folder: Path)
             highest = contents.max()
             for (signal, events), colour in zip(nominal.items(), cycle(SIGNAL_COLOURS)):
                 contents, errors = _shape(events[name], events, bins)
-                squares = np.array([errors**2] * 2)
+                shifts: list[np.ndarray] = []
                 for source, members in varied[signal]:
                     filled = {m: _shape(e[name], e, bins)[0] for m, e in members.items()}
-                    for sides in shifts_of(
+                    shifts += shifts_of(
                         source.name, source.settings, contents, errors**2, filled
-                    ).values():
-                        squares += (
-                            np.array([sides.min(axis=0).clip(max=0), sides.max(axis=0).clip(min=0)])
-                            ** 2
-                        )
+                    ).values()
+                below, above = band_of(errors**2, shifts)
                 axes.stairs(contents, bins, color=colour, lw=1.5, label=label(signal))
-                band(axes, bins, contents - squares[0] ** 0.5, contents + squares[1] ** 0.5, colour)
+                band(axes, bins, contents - below, contents + above, colour)
                 highest = max(highest, contents.max())
             axes.set(xlim=(bins[0], bins[-1]), ylim=(0, 1.4 * highest or 1))
     return figures

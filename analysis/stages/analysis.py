@@ -5,11 +5,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from hepsift.analysis.report.cutflow_files import write_cut_flows
 from hepsift.analysis.stages.counting import run_counts
 from hepsift.analysis.stages.detection import run_detection
 from hepsift.analysis.stages.explanation import explained_models, run_explanation
 from hepsift.analysis.stages.fitting import run_fits
 from hepsift.analysis.stages.generalisation import run_generalisation
+from hepsift.analysis.stages.histograms import run_histograms
 from hepsift.analysis.stages.job import Job
 from hepsift.analysis.stages.limits import run_likelihood, run_toys
 from hepsift.analysis.stages.projection import run_projections
@@ -18,8 +20,11 @@ from hepsift.analysis.stages.results import gather_results
 from hepsift.analysis.stages.scan import declared_variables, run_scan
 from hepsift.analysis.stages.scoring import run_scoring
 from hepsift.analysis.stages.selection import prepare, run_selection
+from hepsift.analysis.stages.skimming import run_skims
 from hepsift.analysis.stages.training import run_training
+from hepsift.cluster import Cluster
 from hepsift.config.analysis import Config
+from hepsift.config.quick_look import limited
 from hepsift.errors import HepsiftError, suggest
 from hepsift.selections.frame import sample_frame
 from hepsift.selections.inputs import find_files
@@ -35,15 +40,29 @@ class Analysis:
 
     @classmethod
     def from_file(
-        cls, path: str | Path, *, files: str | Path | Sequence[str | Path] = ()
+        cls,
+        path: str | Path,
+        *,
+        files: str | Path | Sequence[str | Path] = (),
+        samples: str | Sequence[str] = (),
+        fraction: float = 1.0,
+        systematics: bool = True,
     ) -> "Analysis":
-        """`files` replaces the config's `input.files`."""
-        listed = [files] if isinstance(files, str | Path) else files
-        return cls(Config.read(Path(path).absolute(), listed))
+        """`files` replaces the config's `input.files`. The others cut it down for a quick look."""
+        config = Config.read(
+            Path(path).absolute(), [files] if isinstance(files, str | Path) else files
+        )
+        return cls(
+            limited(
+                config, [samples] if isinstance(samples, str) else samples, fraction, systematics
+            )
+        )
 
     @property
     def default_folder(self) -> Path:
-        return Path("results") / self.config.document.path.stem
+        return Path("results") / (
+            self.config.document.path.stem + "-quick" * bool(self.config.quick_look)
+        )
 
     def run(
         self,
@@ -51,6 +70,7 @@ class Analysis:
         *,
         stage: str = "report",
         cores: int | None = None,
+        dask: str | None = None,
         toys: int = 0,
         toy_seed: int = 0,
     ) -> dict[str, Any]:
@@ -65,12 +85,17 @@ class Analysis:
                 steps.index(run_likelihood) + 1, partial(run_toys, count=toys, seed=toy_seed)
             )
         folder = Path(self.default_folder if out is None else out).absolute()
-        with Workers(cores) as workers:
-            job = Job.plan(self.config, folder, workers, toys > 0)
+        with Workers(cores) as workers, Cluster(dask or "", workers.cores) as cluster:
+            job = Job.plan(self.config, folder, workers, cluster if dask else workers, toys > 0)
             with exclusive(folder):
-                for step in run_selection, *steps:
+                for step in (
+                    run_selection,
+                    *[run_histograms] * bool(self.config.settings.histograms),
+                    *steps,
+                ):
                     step(job)
                 results = gather_results(job)
+                job.records.save("cutflow", {}, write_cut_flows(results, folder))
                 job.records.remove_outdated()
                 write_json(folder / "results.json", results)
         return results
@@ -112,6 +137,7 @@ class Analysis:
         explain = [*regions, *only_if(explained_models(config), *scores), run_explanation]
         steps: dict[str, Steps] = {
             "select": early,
+            "skim": [run_skims],
             "scan": [*regions, run_scan],
             "train": [*early, run_training],
             "apply": [*early, *scores, *regions],

@@ -92,6 +92,9 @@ class Store:
     def model_folder(self, model: str) -> Path:
         return self.folder / "models" / file_name(model)
 
+    def histograms_path(self, sample: str) -> Path:
+        return self.folder / PRIVATE / f"{file_name(sample)}.histograms.npy"
+
     def library_scores_path(self, model: str) -> Path:
         return self.folder / PRIVATE / f"{file_name(model)}.npz"
 

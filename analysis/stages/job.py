@@ -8,30 +8,40 @@ from typing import TypeVar
 from hepsift import storage
 from hepsift.analysis.stages.events import RELEASED, VARIED, Store
 from hepsift.analysis.stages.records import Records
+from hepsift.cluster import Cluster
 from hepsift.config.analysis import Config
 from hepsift.errors import HepsiftError
 from hepsift.progress import showing
-from hepsift.selections.files import identity
+from hepsift.selections.files import Request
 from hepsift.selections.inputs import find_files
-from hepsift.storage import digest, source_digest
+from hepsift.selections.language.extensions import header_source
+from hepsift.selections.locations import Location, identity
+from hepsift.storage import checksum, digest, source_digest
 from hepsift.workers import Task, Workers
 
 Key = TypeVar("Key")
 Result = TypeVar("Result")
+Runner = Workers | Cluster
 _IN_THE_LOOP = {"weights", "members", "replace", "vary", "propagate", "samples"}
 
 
 @dataclass(frozen=True)
 class Job:
     config: Config
-    files: dict[str, list[Path]]
+    files: dict[str, list[Request]]
     records: Records
     workers: Workers
+    runner: Runner
+    """For the tasks that read ntuples or score events: the workers, or a cluster."""
 
     @classmethod
-    def plan(cls, config: Config, folder: Path, workers: Workers, with_toys: bool) -> "Job":
+    def plan(
+        cls, config: Config, folder: Path, workers: Workers, runner: Runner, with_toys: bool
+    ) -> "Job":
         files = {sample: find_files(config, sample) for sample in config.samples_with_files()}
-        job = cls(config, files, Records(folder, _fingerprints(config, files, with_toys)), workers)
+        job = cls(
+            config, files, Records(folder, _fingerprints(config, files, with_toys)), workers, runner
+        )
         layout = Store(config, folder)
         outputs = [job.workspace_path] + [
             path_of(sample, suffix)
@@ -39,9 +49,13 @@ class Job:
             for sample in files
             for suffix in ("", VARIED, RELEASED)
         ]
-        if shared := {p.resolve() for p in outputs} & {
-            p for paths in files.values() for p in paths
-        }:
+        inputs = {path for own in files.values() for request in own for path in _paths(request)}
+        skims = (folder / "skims").resolve()
+        # Rewriting the results of a skim would remove the skims that the new run reads.
+        shared = {p.resolve() for p in outputs} & inputs | {
+            p for p in inputs if isinstance(p, Path) and p.is_relative_to(skims)
+        }
+        if shared:
             raise HepsiftError(
                 f"{min(shared)} is an input, and would be overwritten. Choose another -o"
             )
@@ -72,7 +86,24 @@ class Job:
         return dict(zip(calls, self.run(activity, tasks), strict=True))
 
 
-def _code_digest() -> list[str]:
+def _paths(request: Request) -> list[Location]:
+    return [request.path, *(path for path, _ in request.friends)]
+
+
+def _extensions(config: Config, sample: str) -> list[object]:
+    """The content of the other files that a sample's program is made from."""
+    headers = (
+        config.path_of(name, ("headers", i)) for i, name in enumerate(config.settings.headers or [])
+    )
+    paths = [
+        config.path_of(own.file, (*keys, "file"))
+        for own, keys in config.in_era(sample, "corrections").values()
+    ]
+    paths += [mask[0] for mask in [config.luminosity_mask(sample)] if mask]
+    return [*(header_source(path, set()) for path in headers), *map(identity, paths)]
+
+
+def code_digest() -> list[str]:
     """Of every subpackage: in a checkout they lie beside the top package, not inside it."""
     subpackages = (
         Path(storage.__file__).parent,
@@ -81,7 +112,9 @@ def _code_digest() -> list[str]:
     return [source_digest(folder, "*.py", "*.h", "*.cxx", "*.html") for folder in subpackages]
 
 
-def _fingerprints(config: Config, files: dict[str, list[Path]], with_toys: bool) -> dict[str, str]:
+def _fingerprints(
+    config: Config, files: dict[str, list[Request]], with_toys: bool
+) -> dict[str, str]:
     settings = config.settings
 
     def part(*names: str) -> object:
@@ -89,6 +122,13 @@ def _fingerprints(config: Config, files: dict[str, list[Path]], with_toys: bool)
 
     shared = (
         part("luminosity", "objects", "overlap_removal", "candidates", "define", "cuts"),
+        part("eras", "triggers", "corrections", "weights", "histograms"),
+        [
+            config.fraction,
+            config.cut_names,
+            config.hides_signal_regions,
+            len(config.samples("data")) > 1,
+        ],
         [written.text for written in config.variables()],
         sorted(
             {text for model in settings.models for text in config.features_of(model)}
@@ -114,11 +154,20 @@ def _fingerprints(config: Config, files: dict[str, list[Path]], with_toys: bool)
     )
     steps = {}
     for name, sample in settings.samples.items():
-        inputs = sorted((str(path), identity(path)) for path in files.get(name, []))
-        own = sample.model_dump(), config.input_of(name).model_dump()
+        inputs = sorted(
+            [(str(path), identity(path)) for path in _paths(request)]
+            for request in files.get(name, [])
+        )
+        own = (
+            sample.model_dump(),
+            config.input_of(name).model_dump(),
+            _extensions(config, name),
+            list(config.weights_of(name)),
+            config.preset_of(name),
+        )
         hidden = config.is_blind(name), config.is_partly_blind(name)
         acting = [s.label("") for s in config.sources(name) if not s.settings.normalisation]
-        steps[f"select:{name}"] = digest(_code_digest(), name, shared, own, hidden, acting, inputs)
+        steps[f"select:{name}"] = digest(code_digest(), name, shared, own, hidden, acting, inputs)
     for name in settings.samples.keys() - files.keys():
         steps[f"select:{name}"] = digest(
             name, [steps[f"select:{s}"] for s in config.stored_behind(name)]
@@ -134,6 +183,9 @@ def _fingerprints(config: Config, files: dict[str, list[Path]], with_toys: bool)
             model.tune and model.space(),
             config.features_of(name),
             points,
+            model.kind == "file"
+            and config.model_file(name).is_file()
+            and checksum(config.model_file(name)),
         )
         events = selections(config.training_samples(name))
         steps[f"train:{name}"] = digest(events, training, settings.statistics.folds, settings.seed)
@@ -154,6 +206,10 @@ def _fingerprints(config: Config, files: dict[str, list[Path]], with_toys: bool)
     steps["detect"] = digest(
         steps["count"], selections(settings.samples), part("detect", "features", "seed")
     )
+    steps["distinct"] = digest(selections(config.samples("data")))
+    steps["histograms"] = digest(selections(settings.samples), part("systematics"))
+    steps["skim"] = digest(selections(settings.samples), part("skim"))
+    steps["cutflow"] = digest(selections(settings.samples), config.quick_look)
     steps["toys"] = digest(steps["likelihood"], with_toys)
-    steps["report"] = digest(steps, settings.title, config.document.path.name)
+    steps["report"] = digest(steps, part("title", "report"), config.document.path.name)
     return steps

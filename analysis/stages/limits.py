@@ -14,6 +14,7 @@ from hepsift.analysis.inference.profile import Profile
 from hepsift.analysis.inference.summary import Display, infer
 from hepsift.analysis.inference.toys import Toys
 from hepsift.analysis.report.inference_tables import yield_table
+from hepsift.analysis.report.latex import write_latex
 from hepsift.analysis.stages.events import Store
 from hepsift.analysis.stages.job import Job
 from hepsift.analysis.stages.outcomes import attempt
@@ -146,7 +147,7 @@ def _export(
     except NoResult as error:
         summary["notes"].append(f"There is no {paths.pop().name} for {signal}: {error}.")
     table = yield_table(summary, signal)
-    exports.write_latex(table.header, table.rows, paths[2])
+    write_latex(table.header, table.rows, paths[2])
     paths += exports.write_datacard(binned, signal, binned["measurements"][0]["name"], folder)
     return paths + exports.write_hepdata(summary, signal, folder / "hepdata")
 

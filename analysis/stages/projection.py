@@ -34,7 +34,7 @@ def run_projections(job: Job) -> None:
             )
             models = [model for model in models if signal in config.applies_to(model)]
             for index, value in enumerate(values):
-                luminosity = config.settings.luminosity if projection.luminosity else None
+                luminosity = config.luminosity if projection.luminosity else None
                 store = replace(
                     job.store,
                     factor=value / luminosity if luminosity else projection_weight(name, value),

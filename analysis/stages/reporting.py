@@ -8,6 +8,7 @@ from hepsift.analysis.report import (
     detection_plots,
     event_plots,
     fit_plots,
+    histogram_plots,
     inference_plots,
     study_plots,
     variation_plots,
@@ -63,6 +64,16 @@ def _of_events(job: Job, variables: list[str]) -> Drawings:
         s for signal in shown for name in config.samples_of(signal) for s in config.sources(name)
     )
     varied = any(not source.settings.normalisation for source in sources)
+    for name, found in (job.records.current("histograms") or {}).items():
+        wanted = config.settings.histograms[name], config.settings.report
+        yield partial(
+            histogram_plots.histogram_figure,
+            name,
+            found,
+            *wanted,
+            config.luminosity and config.luminosity * config.fraction,
+            config.shown_signals(),
+        )
     for share in job.workers.shares(variables):
         yield partial(event_plots.distributions, job.store, share)
         if varied:
@@ -71,7 +82,7 @@ def _of_events(job: Job, variables: list[str]) -> Drawings:
 
 def _of_models(job: Job, results: dict[str, Any]) -> Drawings:
     store, fits = job.store, job.records.current("fit") or {}
-    for model in results["models"]:
+    for model in (name for name, found in results["models"].items() if found["trained_on"]):
         yield partial(event_plots.train_against_test, store, model)
     for signal in results["shown_signals"] if fits else ():
         if models := [model for model, by_signal in fits["auc"].items() if signal in by_signal]:

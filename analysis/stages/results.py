@@ -1,13 +1,13 @@
 """Gathers the finished steps into results.json. docs/output.md describes the format."""
 
 import math
-from pathlib import Path
 from typing import Any
 
 from hepsift.analysis.stages.job import Job
 from hepsift.analysis.stages.outcomes import Outcome, attempt, counted
 from hepsift.analysis.stages.requirements import selected_yield, unmet_yield
 from hepsift.analysis.statistics.counting import Count
+from hepsift.selections.locations import Location
 from hepsift.version import __version__
 
 FORMAT = 1
@@ -33,8 +33,9 @@ def gather_results(job: Job) -> dict[str, Any]:
     results: dict[str, Any] = {
         "format": FORMAT,
         "hepsift": __version__,
-        "title": config.settings.title or config.document.path.stem,
-        "luminosity": config.settings.luminosity,
+        "title": "Quick look: " * bool(config.quick_look)
+        + (config.settings.title or config.document.path.stem),
+        "luminosity": config.luminosity,
         "seed": config.settings.seed,
         "statistics": config.settings.statistics.model_dump(),
         "shown_signals": config.shown_signals(),
@@ -49,6 +50,9 @@ def gather_results(job: Job) -> dict[str, Any]:
         ],
     }
     results["notes"] += _shared_files(job)
+    results["notes"][:0] = [f"This is a quick look, and no result: {config.quick_look}."] * bool(
+        config.quick_look
+    )
     sections = {
         "z": "significance",
         "z_ideal": "significance_ideal",
@@ -64,6 +68,9 @@ def gather_results(job: Job) -> dict[str, Any]:
             for key, value in outcome.items():
                 results[sections[key]].setdefault(signal, {})[method] = value
     optional = {
+        "quick_look": config.quick_look,
+        "histograms": records.current("histograms"),
+        "skims": records.current("skim"),
         "regions": counts.get("regions"),
         "systematics": list(config.settings.systematics),
         "likelihood": declared.get("signals"),
@@ -78,11 +85,11 @@ def gather_results(job: Job) -> dict[str, Any]:
 
 
 def _shared_files(job: Job) -> list[str]:
-    readers: dict[tuple[Path, str | None], list[str]] = {}
-    for name, paths in job.files.items():
-        if not job.config.settings.samples[name].select:
-            for path in paths:
-                readers.setdefault((path, job.config.input_of(name).tree), []).append(name)
+    readers: dict[tuple[Location, tuple[str, ...]], list[str]] = {}
+    for name, requests in job.files.items():
+        own = job.config.settings.samples[name]
+        for request in requests if not (own.select or own.stream) else ():
+            readers.setdefault((request.path, request.trees), []).append(name)
     shared = dict.fromkeys(" and ".join(names) for names in readers.values() if len(names) > 1)
     return [f"The samples {names} count the same events: they share a file." for names in shared]
 

@@ -1,6 +1,8 @@
 """`apply`: scores every selected event, in every variation, inside an RDataFrame loop."""
 
+from dataclasses import replace
 from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,13 +11,17 @@ from hepsift.analysis.stages.events import RELEASED, VARIED, Events, Store
 from hepsift.analysis.stages.job import Job
 from hepsift.analysis.stages.selection import event_columns
 from hepsift.analysis.stages.training import training_events
+from hepsift.cluster import Cluster, Parcel
 from hepsift.config.analysis import Config, column_name
 from hepsift.errors import HepsiftError
 from hepsift.models.conversion import require_agreement
+from hepsift.models.description import Description
 from hepsift.models.model import Model, load_model
+from hepsift.progress import showing
 from hepsift.selections.inputs import SampleFiles
-from hepsift.selections.loop import Selected, entry_ranges, select_range
+from hepsift.selections.loop import Rows, entry_ranges, select_range
 from hepsift.selections.program import build_program
+from hepsift.storage import replacing
 from hepsift.trees import EVENT_TREE, write_events
 from hepsift.workers import Task, report_progress
 
@@ -28,11 +34,15 @@ def run_scoring(job: Job) -> None:
     files = [(name, "") for name in samples]
     files += [(name, VARIED) for name in samples if store.selections[name]["variations"]]
     files += [(name, RELEASED) for name in samples if store.releases(name)]
-    tasks = [
-        Task("applying the models", partial(_score, store, share))
-        for share in job.workers.shares(files)
-    ]
-    job.run("apply", tasks)
+    if isinstance(job.runner, Cluster):
+        _score_on_cluster(job, [file for file in files if file[1] != RELEASED])
+    local = [file for file in files if file[1] == RELEASED or job.runner is job.workers]
+    if local:
+        shares = job.workers.shares(local)
+        job.run(
+            "apply",
+            [Task("applying the models", partial(_score, store, share)) for share in shares],
+        )
     checks = [
         Task("checking the scores", partial(_difference, store, m)) for m in config.settings.models
     ]
@@ -40,6 +50,41 @@ def run_scoring(job: Job) -> None:
     written = [store.scores_path(*file) for file in files]
     written += [store.events_path(*file) for file in files if file[1] == RELEASED]
     job.records.save("apply", {"inline_difference": differences}, written)
+
+
+def _score_on_cluster(job: Job, files: list[tuple[str, str]]) -> None:
+    store, models = (
+        job.store,
+        [job.store.model_folder(model) for model in job.config.settings.models],
+    )
+    sent = [
+        path
+        for folder in models
+        for path in (folder / "model.json", *Description.read(folder).files)
+    ]
+    tasks = [
+        Task(
+            f"scoring '{file[0]}'",
+            Parcel(
+                partial(_score_in, Store(job.config, Path()), file),
+                job.folder,
+                [*sent, store.events_path(*file)],
+                store.scores_path(*file),
+            ),
+        )
+        for file in files
+    ]
+
+    def keep(index: int, content: bytes) -> None:
+        with replacing(store.scores_path(*files[index])) as scratch:
+            scratch.write_bytes(content)
+
+    with showing("apply") as progress:
+        job.runner.run(tasks, progress, keep)
+
+
+def _score_in(store: Store, file: tuple[str, str], folder: Path) -> None:
+    _score(replace(store, folder=folder), [file])
 
 
 def _wanted_scores(config: Config, sample: str) -> dict[str, tuple[str, dict[str, float]]]:
@@ -71,7 +116,7 @@ def _score(store: Store, files: list[tuple[str, str]]) -> None:
         columns = {"event": events.keys, "weight": events.weights}
         write_events(
             store.scores_path(sample, suffix),
-            columns | {column_name(n): s for n, s in scores.items()},
+            [columns | {column_name(n): s for n, s in scores.items()}],
         )
 
 
@@ -101,17 +146,20 @@ def _release(
     """
     files = SampleFiles.open(store.config, sample)
     built = build_program(store.config, files, held_back=True)
-    parts = [
-        select_range(built, file, *span) for file in files.files for span in entry_ranges(file)
+    spans = [
+        (file, *span)
+        for file in files.files
+        for span in entry_ranges(file, built, store.config.fraction)
     ]
-    columns = event_columns(Selected.merge(parts).nominal, built.variables, 1.0)
+    rows = Rows.joined([select_range(built, *span).nominal for span in spans]).ordered()
+    columns = event_columns(rows, built.variables, 1.0)
     scores = {
         name: model.predict(columns, event=columns["event"], parameters=values)
         for name, (model, values) in wanted.items()
     }
     events = Events(columns.__getitem__).with_scores(scores)
     visible = ~store.in_signal_region(events)
-    write_events(store.events_path(sample, RELEASED), {n: c[visible] for n, c in columns.items()})
+    write_events(store.events_path(sample, RELEASED), [{n: c[visible] for n, c in columns.items()}])
     return events.where(visible), {name: values[visible] for name, values in scores.items()}
 
 

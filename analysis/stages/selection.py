@@ -1,5 +1,7 @@
 """`select`: ntuples to events/ and cut flows."""
 
+import re
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -9,50 +11,68 @@ import numpy as np
 
 from hepsift.analysis.stages.counting import tally
 from hepsift.analysis.stages.events import VARIATION, VARIED, Store
-from hepsift.analysis.stages.job import Job
+from hepsift.analysis.stages.job import Job, Runner, code_digest
 from hepsift.config.analysis import Config, column_name
 from hepsift.errors import HepsiftError
 from hepsift.progress import showing
 from hepsift.selections.cutflow import Normalisation, cut_flow
-from hepsift.selections.files import inspect_file
+from hepsift.selections.files import InputFile, Request, inspect_file
 from hepsift.selections.inputs import SampleFiles
-from hepsift.selections.loop import Rows, SampleProgram, Selected, entry_ranges, select_range
+from hepsift.selections.locations import identity
+from hepsift.selections.loop import RUN, Rows, SampleProgram, entry_ranges, select_range
 from hepsift.selections.program import build_program, require_resolved_somewhere
 from hepsift.selections.tables import is_table
+from hepsift.selections.units import Unit, Units
+from hepsift.storage import digest, replacing
 from hepsift.trees import write_events
-from hepsift.workers import Task, Workers
+from hepsift.workers import Task
 
 _BYTES_PER_WORKER = 30_000_000
+_USE_STREAMS = "List each stream's `triggers`, and make each a sample with its `stream`"
+Prepared = dict[str, tuple[SampleFiles, SampleProgram]]
 
 
 def prepare(
     config: Config,
-    files: dict[str, list[Path]],
-    workers: Workers,
-    unresolved_elsewhere: list[dict[str, str]],
-) -> dict[str, tuple[SampleFiles, SampleProgram]]:
-    """Checks every file and compiles every expression, before any event is read."""
-    tasks = []
-    for sample, paths in files.items():
-        wanted = config.input_of(sample)
-        tasks += [
-            Task(f"opening {p}", partial(inspect_file, p, wanted.tree, wanted.missing))
-            for p in paths
-        ]
+    files: dict[str, list[Request]],
+    workers: Runner,
+    unresolved_elsewhere: list[dict[str, str]] | None,
+    *,
+    for_skim: bool = False,
+) -> Prepared:
+    """Checks every file and compiles every expression, before any event is read.
+
+    Without `unresolved_elsewhere`, it is not known whether a definition suits some other sample.
+    """
+    requests = [request for own in files.values() for request in own]
+    tasks = [Task(f"opening {r.path}", partial(inspect_file, r)) for r in requests]
     # Workers that a large input will need start ROOT now, not when the first is already busy.
-    needed = (
-        sum(path.stat().st_size for paths in files.values() for path in paths if not is_table(path))
-        // _BYTES_PER_WORKER
+    local = (
+        r.path
+        for r in requests[: workers.cores]
+        if isinstance(r.path, Path) and not is_table(r.path)
     )
+    needed = sum(path.stat().st_size for path in local) // _BYTES_PER_WORKER
     tasks += tasks[:1] * (min(workers.cores, needed) - len(tasks))
-    inspected = iter(workers.run(tasks))
-    prepared = {}
-    for sample, paths in files.items():
-        collected = SampleFiles.collect(config, sample, list(islice(inspected, len(paths))))
-        prepared[sample] = collected, build_program(config, collected)
-    require_resolved_somewhere(
-        [built.unresolved for _, built in prepared.values()] + unresolved_elsewhere
-    )
+    inspected: dict[int, InputFile] = {}
+    schemas: dict[int, list[dict[str, str]]] = {}
+
+    def keep(index: int, file: InputFile) -> None:
+        """Thousands of files share a few schemas of thousands of branches."""
+        known = schemas.setdefault(hash(tuple(file.schema.items())), [])
+        if file.schema not in known:
+            known.append(file.schema)
+        inspected[index] = replace(file, schema=known[known.index(file.schema)])
+
+    workers.run(tasks, None, keep)
+    in_order, prepared = (inspected[index] for index in range(len(requests))), {}
+    for sample, own in files.items():
+        collected = SampleFiles.collect(config, sample, list(islice(in_order, len(own))))
+        prepared[sample] = collected, build_program(config, collected, for_skim=for_skim)
+    if unresolved_elsewhere is not None:
+        require_resolved_somewhere(
+            [built.unresolved for _, built in prepared.values()] + unresolved_elsewhere
+        )
     distinct = {built.program.source: built.program for _, built in prepared.values()}
     workers.run([Task("compiling the config", program.compile) for program in distinct.values()])
     return prepared
@@ -71,6 +91,44 @@ def run_selection(job: Job) -> None:
             [Task(f"estimating '{name}'", partial(_estimate, job.store, name))]
         )
         job.records.save(f"select:{name}", content)
+    with_runs = [
+        name
+        for name in job.config.samples("data")
+        if RUN in job.store.selections[name]["variables"] and not job.config.is_blind(name)
+    ]
+    if with_runs and job.records.current("distinct") is None:
+        job.workers.run(
+            [Task("comparing the data samples", partial(_require_distinct, job.store, with_runs))]
+        )
+        job.records.save("distinct", {})
+
+
+def _require_distinct(store: Store, samples: list[str]) -> None:
+    for sample in samples:
+        # Pseudo-data can repeat a number, so within a sample the values must be the same too.
+        events = store.stored(sample)
+        values = [events[name].view(np.uint64) for name in store.selections[sample]["variables"]]
+        rows, counts = np.unique(
+            np.column_stack([events.keys, *values]), axis=0, return_counts=True
+        )
+        for event in rows[counts > 1][:1, 0]:
+            raise store.config.document.error(
+                ("samples", sample), f"the files hold event {event} more than once. {_USE_STREAMS}"
+            )
+    parts = [
+        np.unique(np.column_stack([e[RUN].astype(np.uint64), e.keys]), axis=0)
+        for e in map(store.stored, samples)
+    ]
+    pairs, owners = np.concatenate(parts), np.repeat(samples, list(map(len, parts)))
+    order = np.lexsort(pairs.T)
+    for index in np.flatnonzero((pairs[order][1:] == pairs[order][:-1]).all(axis=1))[:1]:
+        first, second = owners[order[index : index + 2]]
+        run, event = pairs[order[index]]
+        raise store.config.document.error(
+            ("samples", str(second)),
+            f"event {event} of run {run} is also in '{first}', and would "
+            f"count twice. {_USE_STREAMS}",
+        )
 
 
 def _estimate(store: Store, name: str) -> dict[str, Any]:
@@ -84,64 +142,94 @@ def _select(job: Job, pending: list[str]) -> None:
     done = [job.records[f"select:{name}"] for name in job.files if name not in pending]
     with showing("check files and compile"):
         files = {name: job.files[name] for name in pending}
-        prepared = prepare(config, files, job.workers, [record["unresolved"] for record in done])
+        prepared = prepare(config, files, job.runner, [record["unresolved"] for record in done])
+    folder = job.records.private / "units"
+    units = _run_units(job, prepared, folder)
 
-    units = {
-        sample: [
-            Task(
-                f"selecting '{sample}' from {file.path}",
-                partial(select_range, built, file, begin, end),
-                size=end - begin,
-            )
-            for file in collected.files
-            for begin, end in entry_ranges(file)
-        ]
-        for sample, (collected, built) in prepared.items()
-    }
-    parts = iter(job.run("select", [task for tasks in units.values() for task in tasks]))
-
-    writes: dict[str, dict[Path, dict[str, np.ndarray]]] = {}
-    contents = {}
+    contents, writes, written = {}, [], {}
     for sample, (collected, built) in prepared.items():
         try:
-            selected = Selected.merge(list(islice(parts, len(units[sample]))))
+            merged = Units(units[sample])
         except HepsiftError as error:
             raise config.document.error(("samples", sample), str(error)) from None
-        normalisation = Normalisation.of(
-            config, collected, selected.tallies[0].weights, selected.tallies[-1].weights
+        before, after = merged.tallies[0].weights, merged.tallies[-1].weights
+        normalisation = Normalisation.of(config, collected, before, after)
+        contents[sample] = _describe(config, collected, built, merged, normalisation)
+        suffixes = (
+            [] if config.is_blind(sample) else ["", *[VARIED] * bool(built.program.variations)]
         )
-        contents[sample] = _describe(config, collected, built, selected, normalisation)
-        tables = {} if config.is_blind(sample) else _tables(built, selected, normalisation.total)
-        writes[sample] = {
-            layout.events_path(sample, suffix): table for suffix, table in tables.items()
-        }
-    job.workers.run(
-        [
-            Task(f"writing {path}", partial(write_events, path, columns))
-            for tables_ in writes.values()
-            for path, columns in tables_.items()
+        written[sample] = [layout.events_path(sample, suffix) for suffix in suffixes]
+        writes += [
+            Task(
+                f"writing {path}",
+                partial(_write, merged, _names(built, merged, suffix), normalisation.total, path),
+            )
+            for suffix, path in zip(suffixes, written[sample], strict=True)
         ]
-    )
+        if built.fills:
+            sums = merged.histograms()
+            written[sample].append(layout.histograms_path(sample))
+            with replacing(written[sample][-1]) as scratch:
+                np.save(
+                    scratch,
+                    sums * np.resize([normalisation.total, normalisation.total**2], sums.shape[1]),
+                )
+    job.workers.run(writes)
     for sample, content in contents.items():
-        job.records.save(f"select:{sample}", content, writes[sample])
+        job.records.save(f"select:{sample}", content, written[sample])
+    for path in folder.glob("*"):
+        if re.fullmatch(r"[0-9a-f]{24}(\.\w+)+", path.name):
+            path.unlink()
 
 
-def _tables(
-    built: SampleProgram, selected: Selected, scale: float
-) -> dict[str, dict[str, np.ndarray]]:
-    """By the suffix of their file."""
-    arrays = zip(built.arrays, selected.nominal.array_lengths, strict=False)
-    members = [f"{label}{index}" for label, length in arrays for index in range(length)]
-    tables = {
-        "": event_columns(selected.nominal, [*built.variables, *built.factors, *members], scale)
-    }
-    if varied := [event_columns(rows, built.variables, scale) for rows in selected.varied]:
-        numbers = np.repeat(
-            np.arange(len(varied), dtype=np.int32), [len(v["event"]) for v in varied]
+def _run_units(job: Job, prepared: Prepared, folder: Path) -> dict[str, list[Unit]]:
+    """A unit's name holds all that its result depends on, so a finished one is safe to reuse."""
+    units: dict[str, list[Unit]] = {}
+    waiting: dict[Unit, Task] = {}
+    for sample, (collected, built) in prepared.items():
+        program = digest(
+            code_digest(), built.program.source, built.program.branches, built.cuts, built.fills
         )
-        tables[VARIED] = {name: np.concatenate([v[name] for v in varied]) for name in varied[0]}
-        tables[VARIED][VARIATION] = numbers
-    return tables
+        for file in collected.files:
+            bare = replace(file, schema={})
+            version = bare, [identity(part.path) for part in (file, *file.friends)]
+            for span in entry_ranges(file, built, job.config.fraction):
+                unit = Unit(folder / digest(program, version, span))
+                units.setdefault(sample, []).append(unit)
+                if not unit.is_finished():
+                    call = partial(select_range, built, bare, *span)
+                    waiting[unit] = Task(
+                        f"selecting '{sample}' from {file.path}", call, span[1] - span[0]
+                    )
+    order, total = list(waiting), len({unit for own in units.values() for unit in own})
+    with showing(
+        "select" + f" ({total - len(order)} of {total} parts were done)" * (len(order) < total)
+    ) as progress:
+        job.runner.run(
+            list(waiting.values()), progress, lambda index, result: order[index].save(result)
+        )
+    return units
+
+
+def _members(built: SampleProgram, units: Units) -> list[list[str]]:
+    """The labels of each array of weights."""
+    arrays = zip(built.arrays, units.array_lengths, strict=False)
+    return [[f"{label}{index}" for index in range(length)] for label, length in arrays]
+
+
+def _names(built: SampleProgram, units: Units, suffix: str) -> list[str]:
+    if suffix == VARIED:
+        return [*built.variables, VARIATION]
+    return [
+        *built.variables,
+        *built.factors,
+        *(label for array in _members(built, units) for label in array),
+    ]
+
+
+def _write(units: Units, names: list[str], scale: float, path: Path) -> None:
+    chunks = units.chunks("varied" if VARIATION in names else "nominal", len(names))
+    write_events(path, (event_columns(rows, names, scale) for rows in chunks))
 
 
 def _summary(
@@ -164,7 +252,7 @@ def _describe(
     config: Config,
     files: SampleFiles,
     built: SampleProgram,
-    selected: Selected,
+    selected: Units,
     normalisation: Normalisation,
 ) -> dict[str, Any]:
     name = files.sample
@@ -204,7 +292,15 @@ def _describe(
         ),
         "variables": built.variables,
         "variations": built.program.variations,
-        "array_lengths": dict(zip(built.arrays, selected.nominal.array_lengths, strict=False)),
+        "array_lengths": dict(zip(built.arrays, selected.array_lengths, strict=False)),
+        "fills": built.fills,
+        # In the loop each array's length precedes it, and fills a row like any weight.
+        "histogram_rows": [
+            "",
+            *built.program.variations,
+            *built.factors,
+            *(label for array in _members(built, selected) for label in ("length", *array)),
+        ],
         "unresolved": built.unresolved,
         "notes": notes,
     }

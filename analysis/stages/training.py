@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from hepsift.analysis.stages.events import Events, Store
+from hepsift.analysis.stages.importing import import_model
 from hepsift.analysis.stages.job import Job
 from hepsift.analysis.stages.requirements import require_signal_and_background
 from hepsift.config.analysis import Config, column_name
@@ -21,7 +22,7 @@ from hepsift.models.roc import area_under_curve
 from hepsift.models.training import Fold, balanced_weights
 from hepsift.models.tuning import Trained, library_of, train_resumably
 from hepsift.progress import showing
-from hepsift.storage import file_name, replacing, scratch_folder
+from hepsift.storage import file_name, move_files, replacing, scratch_folder
 from hepsift.workers import Task, Workers
 
 # One event in five of the training folds decides when to stop.
@@ -47,6 +48,9 @@ def run_training(job: Job) -> None:
     loads = {}
     for model in job.records.pending("train", config.settings.models):
         require_signal_and_background(job, f"training '{model}'", config.training_samples(model))
+        if config.settings.models[model].kind == "file":
+            import_model(job, model)
+            continue
         load = partial(_training_set, job.store, model)
         loads[model] = Task(f"loading events for '{model}'", load)
     if not loads:
@@ -150,10 +154,16 @@ def _training_set(store: Store, model: str) -> _TrainingSet:
     return _TrainingSet(folds, fold_of_event, events.weights, flagged)
 
 
+def _learner(config: Config, model: str) -> Trees | Network:
+    settings = config.settings.models[model]
+    assert isinstance(settings, Trees | Network)
+    return settings
+
+
 def _describe(
     config: Config, model: str, events: _TrainingSet, trained: list[Trained], folder: Path
 ) -> Description:
-    settings = config.settings.models[model]
+    settings = _learner(config, model)
     folder.mkdir()
     bare = Description.in_folds(folder, library_of(settings), len(events.folds))
     for fold, path in zip(trained, bare.files, strict=True):
@@ -175,7 +185,7 @@ def _train(job: Job, sets: dict[str, _TrainingSet]) -> dict[str, list[Trained]]:
     tasks = [
         Task(
             f"training '{model}'",
-            partial(train_resumably, models[model], fold, _checkpoints(job, model)),
+            partial(train_resumably, _learner(job.config, model), fold, _checkpoints(job, model)),
             size=_NETWORK_COST if isinstance(models[model], Network) else 1,
         )
         for model in sets
@@ -205,11 +215,7 @@ def _store(
     made = description.files[0].parent
     description.write(made)
     shutil.copytree(inline, made / "inline")
-    files = []
-    for source in sorted(path for path in made.rglob("*") if path.is_file()):
-        files.append(job.store.model_folder(model) / source.relative_to(made))
-        files[-1].parent.mkdir(parents=True, exist_ok=True)
-        source.replace(files[-1])
+    files = move_files(made, job.store.model_folder(model))
 
     scores, rows = np.stack([fold.scores for fold in trained]), np.arange(len(events.yields))
     next_fold = (events.fold_of_event + 1) % len(trained)

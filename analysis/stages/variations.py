@@ -19,8 +19,7 @@ def varied_events(
     """A stored sample's events under each member of a systematic."""
     entry = source.settings
     if change := entry.normalisation:
-        down = 1 / (1 + change.up) if change.down is None else 1 + change.down
-        return {"up": nominal.scaled(1 + change.up), "down": nominal.scaled(down)}
+        return {side: nominal.scaled(factor) for side, factor in change.factors().items()}
     if entry.replace:
         varied = {side: store.stored(other) for side, other in entry.replace[sample].items()}
     elif entry.vary:

@@ -37,6 +37,12 @@ def shifts_of(
     return {name: changes}
 
 
+def band_of(variances: np.ndarray, shifts: list[np.ndarray]) -> np.ndarray:
+    """How far the yields reach below and above their nominal, with all sources in quadrature."""
+    sides = [[own.min(axis=0).clip(max=0), own.max(axis=0).clip(min=0)] for own in shifts]
+    return np.sqrt(variances + np.square(sides).reshape(len(shifts), 2, len(variances)).sum(axis=0))
+
+
 def treatment_of(settings: Systematic) -> list[str]:
     """In the report's words."""
     sides = [*settings.vary.values(), *settings.replace.values(), settings.weights]

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from importlib.resources import files as package_files
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +12,15 @@ from hepsift.config.checks import check_config
 from hepsift.config.document import Document, Keys
 from hepsift.config.features import symmetric_features
 from hepsift.config.likelihood import Binning, Fit, Region
-from hepsift.config.schema import Input, Schema
+from hepsift.config.presets import Preset, presets
+from hepsift.config.schema import Era, Input, Schema, Weight
+from hepsift.config.tables import expand_samples
 from hepsift.config.values import Located
 from hepsift.config.variations import Source
 from hepsift.errors import suggest
 from hepsift.storage import digest
 
+CERTIFIED, TRIGGER = "certified", "trigger"
 _MOST_SHOWN_SIGNALS = 4
 
 
@@ -35,16 +37,27 @@ def column_name(expression: str) -> str:
 class Config:
     document: Document
     settings: Schema
+    fraction: float = 1.0
+    quick_look: str = ""
+    """How the config was cut down, if it was."""
+    blind_anyway: bool = False
+    """Leaving out the signal for a quick look unblinds nothing."""
 
     @classmethod
     def read(cls, path: Path, files: Sequence[str | Path] = ()) -> "Config":
         """`files` replaces `input.files`, and is relative to the working directory."""
         document = Document.read(path)
+        expand_samples(document)
         settings = document.validate(Schema)
         if files:
             if all(sample.files or sample.input.files for sample in settings.samples.values()):
                 raise document.error((), "every sample names its own files, so --files has no use")
-            given = {"files": [str(Path(name).expanduser().absolute()) for name in files]}
+            given = {
+                "files": [
+                    str(name if "://" in str(name) else Path(name).expanduser().absolute())
+                    for name in files
+                ]
+            }
             settings = settings.model_copy(
                 update={"input": settings.input.model_copy(update=given)}
             )
@@ -55,11 +68,114 @@ class Config:
     def input_of(self, sample: str) -> Input:
         """The sample's own settings over the shared ones. Each level's preset lies beneath it."""
         merged: dict[str, Any] = {}
-        for keys, level in self._input_levels(sample):
+        for _, level in self._input_levels(sample):
             if level.preset:
-                merged |= self._preset(level.preset, (*keys, "preset"))
-            merged |= level.model_dump(include=set(Input.model_fields), exclude_none=True)
+                preset = presets()[level.preset]
+                merged |= {"tree": None, "weight": preset.weight, "event": preset.event}
+            merged |= {
+                name: getattr(level, name)
+                for name in Input.model_fields
+                if getattr(level, name) is not None
+            }
         return Input.model_construct(**merged)
+
+    def names_event_key(self, sample: str) -> bool:
+        return any(level.event for _, level in self._input_levels(sample))
+
+    def preset_of(self, sample: str) -> Preset | None:
+        return presets().get(self.input_of(sample).preset or "")
+
+    def era_of(self, sample: str) -> Era | None:
+        return self.settings.eras.get(self.settings.samples[sample].era or "")
+
+    @property
+    def luminosity(self) -> float | None:
+        """Of the eras that have samples, if there are any."""
+        used = {sample.era for sample in self.settings.samples.values()}
+        return (
+            sum(e.luminosity for name, e in self.settings.eras.items() if name in used)
+            or self.settings.luminosity
+        )
+
+    def luminosity_of(self, sample: str) -> float | None:
+        era = self.era_of(sample)
+        return era.luminosity if era else self.settings.luminosity
+
+    def in_era(self, sample: str, section: str) -> dict[str, tuple[Any, Keys]]:
+        """The entries of `define` or `corrections` for a sample, and where each is given."""
+        found = {
+            name: (value, (section, name))
+            for name, value in getattr(self.settings, section).items()
+        }
+        era = self.settings.samples[sample].era or ""
+        own = getattr(self.era_of(sample), section, {})
+        return found | {name: (value, ("eras", era, section, name)) for name, value in own.items()}
+
+    def definitions(self, sample: str) -> dict[str, Located]:
+        """With the names of `weights`, which a systematic can then vary."""
+        found = {name: Located(*entry) for name, entry in self.in_era(sample, "define").items()}
+        applied = self.weights_of(sample)
+        return found | {
+            name: Located(weight.value if name in applied else "1.0", ("weights", name))
+            for name, weight in self.settings.weights.items()
+        }
+
+    def weights_of(self, sample: str) -> dict[str, Weight]:
+        if self.settings.samples[sample].role == "data":
+            return {}
+        own = {
+            name
+            for s in (sample, *self.alternatives.get(sample, []))
+            for name in (s, self.process_of(s))
+        }
+        return {
+            n: w for n, w in self.settings.weights.items() if not w.samples or own & set(w.samples)
+        }
+
+    @cached_property
+    def cut_names(self) -> list[str]:
+        levels = [self.settings, *self.settings.eras.values()]
+        masks, triggers = (
+            any(getattr(level, key) for level in levels) for key in ("golden_json", "triggers")
+        )
+        return [*[CERTIFIED] * masks, *[TRIGGER] * triggers, *self.settings.cuts]
+
+    def luminosity_mask(self, sample: str) -> tuple[Path, Keys] | None:
+        own, era = self.settings.samples[sample], self.era_of(sample)
+        keys: Keys = (
+            ("eras", own.era or "", "golden_json") if era and era.golden_json else ("golden_json",)
+        )
+        name = (era and era.golden_json) or self.settings.golden_json
+        return (self.path_of(name, keys), keys) if name and own.role == "data" else None
+
+    def streams_of(self, sample: str) -> dict[str, list[str]]:
+        era = self.era_of(sample)
+        return (era and era.triggers) or self.settings.triggers
+
+    def triggers_of(self, sample: str) -> tuple[list[str], list[str]]:
+        """An event must fire one of the first, and none of the second."""
+        streams, own = self.streams_of(sample), self.settings.samples[sample].stream
+        if not own:
+            return [name for names in streams.values() for name in names], []
+        earlier = list(streams)[: list(streams).index(own)]
+        return streams[own], [name for stream in earlier for name in streams[stream]]
+
+    def path_of(self, name: str, keys: Keys) -> Path:
+        path = self.document.folder_of(*keys) / Path(name).expanduser()
+        if not path.exists():
+            raise self.document.error(keys, f"there is no file {path}")
+        return path
+
+    def model_file(self, model: str) -> Path:
+        return self.path_of(
+            getattr(self.settings.models[model], "file", ""), ("models", model, "file")
+        )
+
+    def shows_data(self, region: str | None) -> bool:
+        """Whether a histogram of this region, or of all selected events, may show data."""
+        return not self.hides_signal_regions or region in self.regions(
+            "control", "validation", "source"
+        )
 
     def input_keys(self, sample: str, setting: str) -> Keys:
         """Where the sample's input `setting` comes from."""
@@ -117,7 +233,8 @@ class Config:
     @property
     def hides_signal_regions(self) -> bool:
         declared = any(region.role == "signal" for region in self.settings.regions.values())
-        return (declared or bool(self.samples("signal"))) and not self.settings.unblind
+        searches = declared or bool(self.samples("signal")) or self.blind_anyway
+        return searches and not self.settings.unblind
 
     def is_blind(self, sample: str) -> bool:
         """In all its selected events. With `regions`, data is blind only in the signal regions."""
@@ -250,12 +367,3 @@ class Config:
             (("samples", sample, "input"), own.input),
             (("samples", sample), own),
         ]
-
-    def _preset(self, name: str, keys: Keys) -> dict[str, str]:
-        presets = {
-            entry.name.removesuffix(".yaml"): entry
-            for entry in package_files("hepsift.presets").iterdir()
-            if entry.name.endswith(".yaml")
-        }
-        self.require_known(name, presets, "preset", keys)
-        return Document.read(Path(str(presets[name]))).validate(Input).model_dump(exclude_none=True)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from hepsift.config.document import Keys
+from hepsift.config.presets import presets
 from hepsift.config.variations import Source
 
 if TYPE_CHECKING:
@@ -12,7 +13,17 @@ if TYPE_CHECKING:
 
 
 def check_config(config: "Config") -> None:
-    for check in _samples, _objects, _models, _regions, _estimates, _systematics, _studies:
+    for check in (
+        _samples,
+        _data_taking,
+        _objects,
+        _histograms,
+        _models,
+        _regions,
+        _estimates,
+        _systematics,
+        _studies,
+    ):
         check(config)
 
 
@@ -26,6 +37,9 @@ def _known(config: "Config", names: Iterable[str] | None, kind: str, keys: Keys)
         "model": settings.models,
         "region": settings.regions,
         "sample": settings.samples,
+        "era": settings.eras,
+        "candidate": settings.candidates,
+        "cut": config.cut_names,
         "signal process": config.processes("signal"),
         "background process": config.processes("background"),
         "signal process or sample": with_processes(config.samples("signal")),
@@ -40,9 +54,16 @@ def _samples(config: "Config") -> None:
     error, roles, points = config.document.error, dict[str, str](), dict[str, object]()
     for name, sample in config.settings.samples.items():
         keys, process = ("samples", name), config.process_of(name)
+        for level, own in (
+            (("input",), config.settings.input),
+            ((*keys, "input"), sample.input),
+            (keys, sample),
+        ):
+            if own.preset:
+                config.require_known(own.preset, presets(), "preset", (*level, "preset"))
         if not sample.source and not config.input_of(name).files:
             raise error(keys, "'files' is required")
-        if sample.cross_section and not config.settings.luminosity:
+        if sample.cross_section and not (config.settings.luminosity or config.settings.eras):
             raise error(
                 (*keys, "cross_section"), "a cross section needs `luminosity`, such as 139 /fb"
             )
@@ -54,18 +75,65 @@ def _samples(config: "Config") -> None:
         raise error(("cuts", "all"), "'all' names the cut flow's first row")
 
 
+def _data_taking(config: "Config") -> None:
+    settings, error = config.settings, config.document.error
+    if settings.eras and settings.luminosity:
+        raise error(("luminosity",), "with `eras`, the luminosity is the sum of theirs")
+    for name in config.samples_with_files():
+        sample, keys = settings.samples[name], ("samples", name)
+        if settings.eras and not sample.era:
+            raise error(keys, f"'era' is required: one of {', '.join(settings.eras)}")
+        _known(config, filter(None, [sample.era]), "era", (*keys, "era"))
+        if sample.stream:
+            config.require_known(
+                sample.stream, config.streams_of(name), "stream under `triggers`", (*keys, "stream")
+            )
+        if sample.stream and sample.role != "data":
+            raise error((*keys, "stream"), "only data comes in streams")
+    for name, times in Counter(config.cut_names).items():
+        if times > 1:
+            raise error(
+                ("cuts", name),
+                f"'{name}' already names the cut that `golden_json` or `triggers` adds",
+            )
+    for name, weight in settings.weights.items():
+        _known(config, filter(None, [weight.after]), "cut", ("weights", name, "after"))
+        _known(config, weight.samples, "simulated process or sample", ("weights", name, "samples"))
+        if name in settings.define or any(name in era.define for era in settings.eras.values()):
+            raise error(("weights", name), f"'{name}' is also under `define`")
+
+
+def _histograms(config: "Config") -> None:
+    settings = config.settings
+    for name, histogram in settings.histograms.items():
+        keys = ("histograms", name)
+        _known(config, filter(None, [histogram.without]), "cut", (*keys, "without"))
+        _known(config, filter(None, [histogram.region]), "region", (*keys, "region"))
+        if histogram.region and settings.regions[histogram.region].scores:
+            raise config.document.error(
+                keys, "histograms are filled before there are scores. Use the region's `fit`"
+            )
+        if not histogram.region and any(sample.source for sample in settings.samples.values()):
+            raise config.document.error(
+                keys, "a background from data exists only in regions: give a `region`"
+            )
+
+
 def _objects(config: "Config") -> None:
     settings, error = config.settings, config.document.error
     for index, step in enumerate(settings.overlap_removal):
         for key, name in ("discard", step.discard), ("keep", step.keep):
             keys: Keys = ("overlap_removal", index, key)
             _known(config, [name], "object", keys)
-            if settings.parent_of(name):
+            if settings.parents_of(name):
                 raise error(keys, f"'{name}' is derived, so it exists only after overlap removal")
         if step.discard == step.keep:
             raise error(keys, "`discard` and `keep` must be different objects")
+    for name in settings.objects:
+        _known(config, settings.parents_of(name), "object", ("objects", name, "from"))
     taken = set(settings.objects)
     for name, candidate in settings.candidates.items():
+        _known(config, candidate.without, "candidate", ("candidates", name, "without"))
         for pick, source in candidate.pick.items():
             _known(config, [source], "object", ("candidates", name, "pick", pick))
         for new in name, *candidate.pick:
@@ -100,9 +168,8 @@ def _models(config: "Config") -> None:
 
 def _regions(config: "Config") -> None:
     settings, error = config.settings, config.document.error
-    if (settings.fit or settings.systematics) and not config.searches:
-        key = "fit" if settings.fit else "systematics"
-        raise error((key,), "this needs a signal sample and a background sample")
+    if settings.fit and not config.searches:
+        raise error(("fit",), "this needs a signal sample and a background sample")
     if config.samples("signal") and not config.regions("signal"):
         raise error(("regions",), "one region needs `role: signal`")
     _known(config, config.fit.free, "background process", ("fit", "free"))
@@ -179,8 +246,8 @@ def _varied_target(config: "Config", source: Source, target: str) -> None:
     keys, (name, dot, _) = (*source.keys, "vary", target), target.partition(".")
     if dot:
         _known(config, [name], "object", keys)
-        if parent := config.settings.parent_of(name):
-            raise config.document.error(keys, f"'{name}' is derived: vary '{parent}' instead")
+        if parents := config.settings.parents_of(name):
+            raise config.document.error(keys, f"'{name}' is derived: vary '{parents[0]}' instead")
 
 
 def _studies(config: "Config") -> None:
@@ -210,5 +277,5 @@ def _studies(config: "Config") -> None:
         keys = ("projections", name)
         _known(config, projection.models, "model", (*keys, "models"))
         _known(config, projection.signals, "signal process", (*keys, "signals"))
-        if projection.luminosity and not settings.luminosity:
+        if projection.luminosity and not config.luminosity:
             raise config.document.error(keys, "this needs the config's own `luminosity`")

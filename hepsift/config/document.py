@@ -67,6 +67,16 @@ class Document:
         """What a path at `keys` is relative to: the folder of the file that gives it."""
         return self._origins.get(self._known(keys), self.path).parent
 
+    def copy_places(self, written: Keys, made: Keys) -> None:
+        """For settings that were made from those at `written`."""
+        for places in self._lines, self._origins:
+            own = {
+                (*made, *k[len(written) :]): v
+                for k, v in places.items()
+                if k[: len(written)] == written
+            }
+            places.update(own)  # type: ignore[arg-type]
+
     def error(self, keys: Keys, problem: str) -> HepsiftError:
         return HepsiftError(f"{self.place(*keys)}: {problem}")
 

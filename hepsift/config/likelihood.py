@@ -12,8 +12,6 @@ MOST_BINS = 1000
 
 
 def _as_edges(value: Any) -> Any:
-    if value in ("auto", "kde"):
-        return value
     try:
         if isinstance(value, dict) and list(value) == ["edges"]:
             edges = [float(edge) for edge in value["edges"]]
@@ -23,11 +21,14 @@ def _as_edges(value: Any) -> Any:
             edges = [low + (high - low) * step / count for step in steps]
     except (TypeError, ValueError, LookupError, ZeroDivisionError):
         raise ValueError(
-            f"expected auto, kde, [number, low, high] or {{edges: [...]}}, found {value!r}"
+            f"expected [number, low, high] or {{edges: [...]}}, found {value!r}"
         ) from None
     if not 1 < len(edges) <= MOST_BINS + 1 or not all(a < b for a, b in pairwise(edges)):
         raise ValueError(f"expected 1 to {MOST_BINS} bins, with rising edges")
     return edges
+
+
+Edges = Annotated[list[float], BeforeValidator(_as_edges)]
 
 
 def _relative(value: Any) -> float:
@@ -47,7 +48,10 @@ Relative = Annotated[float, BeforeValidator(_relative)]
 
 class Binning(Section):
     variable: Expression | None = None
-    bins: Annotated[Literal["auto", "kde"] | list[float], BeforeValidator(_as_edges)] = "auto"
+    bins: Annotated[
+        Literal["auto", "kde"] | list[float],
+        BeforeValidator(lambda v: v if v in ("auto", "kde") else _as_edges(v)),
+    ] = "auto"
 
     @model_validator(mode="after")
     def _bins_have_a_variable(self) -> Self:
@@ -82,6 +86,12 @@ class Sides(Section):
 class Change(Section):
     up: Relative
     down: Relative | None = None
+
+    def factors(self) -> dict[str, float]:
+        return {
+            "up": 1 + self.up,
+            "down": 1 / (1 + self.up) if self.down is None else 1 + self.down,
+        }
 
 
 class Systematic(Section):

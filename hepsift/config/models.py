@@ -105,6 +105,15 @@ class Trees(Model):
     engine: Literal["hepsift", "rbdt"] = "hepsift"
 
 
+class Imported(Model):
+    USUAL_SPACE = {}
+
+    kind: Literal["file"]
+    file: str
+    tune: None = None
+    parameters: None = None
+
+
 class Plateau(Section):
     monitor: Literal["loss", "accuracy"] = "loss"
     patience: Count | None = None

@@ -6,8 +6,8 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from hepsift.config.detection import Detect
 from hepsift.config.document import Section
-from hepsift.config.likelihood import Fit, Region, Systematic
-from hepsift.config.models import Network, Trees
+from hepsift.config.likelihood import Edges, Fit, Region, Systematic
+from hepsift.config.models import Imported, Network, Trees
 from hepsift.config.values import (
     Count,
     CrossSection,
@@ -31,6 +31,11 @@ def _sum_of_weights(value: Any) -> Any:
     raise ValueError(f"expected a positive number or 'events', found {value!r}")
 
 
+class Friend(Section):
+    tree: str | None = None
+    files: OneOrMore[str] | None = None
+
+
 class Input(Section):
     preset: str | None = None
     files: OneOrMore[str] | None = None
@@ -41,12 +46,15 @@ class Input(Section):
     ] = None
     event: Expression | None = None
     missing: float | None = None
+    friends: OneOrMore[Friend] | None = None
 
 
 class Sample(Input):
     role: Literal["signal", "background", "data"]
     input: Input = Input()
     process: str | None = None
+    era: str | None = None
+    stream: str | None = None
     select: Expression | None = None
     cross_section: CrossSection | None = None
     k_factor: Positive | None = None
@@ -74,7 +82,7 @@ class Sample(Input):
 
 
 class Object(Section):
-    source: str = Field(alias="from")
+    sources: OneOrMore[str] = Field(alias="from")
     define: dict[Identifier, Expression] = {}
     select: Expression | None = None
 
@@ -89,6 +97,47 @@ class Candidate(Section):
     pick: dict[Identifier, str] = Field(min_length=1)
     where: Expression | None = None
     best: Expression | None = None
+    without: OneOrMore[str] | None = None
+
+
+class Weight(Section):
+    value: Expression
+    after: str | None = None
+    samples: OneOrMore[str] | None = None
+
+
+class Correction(Section):
+    file: str
+    name: str
+
+
+Triggers = Annotated[
+    dict[str, OneOrMore[str]], BeforeValidator(lambda v: v if isinstance(v, dict) else {"": v})
+]
+
+
+class Era(Section):
+    """Each setting replaces the config's own, or adds to it, for the era's samples."""
+
+    luminosity: Luminosity
+    golden_json: str | None = None
+    triggers: Triggers = {}
+    define: dict[Identifier, Expression] = {}
+    corrections: dict[Identifier, Correction] = {}
+
+
+class Histogram(Section):
+    of: Expression
+    bins: Edges
+    where: Expression | None = None
+    without: str | None = None
+    region: str | None = None
+    label: str | None = None
+    log: bool = False
+
+
+class Skim(Section):
+    keep: list[str] = ["*"]
 
 
 class Scan(Section):
@@ -125,6 +174,8 @@ class Projection(Section):
 
 
 class Report(Section):
+    style: Literal["atlas", "cms"] | None = None
+    label: str = "Work in progress"
     signals: OneOrMore[str] | None = None
 
 
@@ -141,6 +192,17 @@ class Schema(Section):
     seed: Seed = 0
     input: Input = Input()
     samples: dict[str, Sample] = Field(min_length=1)
+    eras: dict[str, Era] = {}
+    golden_json: str | None = None
+    triggers: Triggers = {}
+    headers: OneOrMore[str] | None = None
+    corrections: dict[Identifier, Correction] = {}
+    weights: dict[
+        Identifier,
+        Annotated[Weight, BeforeValidator(lambda v: v if isinstance(v, dict) else {"value": v})],
+    ] = {}
+    histograms: dict[str, Histogram] = {}
+    skim: Skim = Skim()
     objects: dict[Identifier, Object] = {}
     overlap_removal: list[OverlapStep] = []
     candidates: dict[Identifier, Candidate] = {}
@@ -148,7 +210,7 @@ class Schema(Section):
     cuts: dict[str, Expression] = {}
     features: OneOrMore[Expression] | None = None
     scan: Scan = Scan()
-    models: dict[str, Annotated[Trees | Network, Field(discriminator="kind")]] = {}
+    models: dict[str, Annotated[Trees | Network | Imported, Field(discriminator="kind")]] = {}
     statistics: Statistics = Statistics()
     regions: dict[str, Region] = {}
     systematics: dict[str, OneOrMore[Systematic]] = {}
@@ -160,7 +222,8 @@ class Schema(Section):
     report: Report = Report()
     unblind: bool = False
 
-    def parent_of(self, name: str) -> str | None:
-        """The object that the object `name` is derived from, if any."""
-        source = self.objects[name].source
-        return source if source != name and source in self.objects else None
+    def parents_of(self, name: str) -> list[str]:
+        """The objects that the object `name` is derived or merged from, if any."""
+        sources = self.objects[name].sources
+        is_derived = len(sources) > 1 or (sources[0] != name and sources[0] in self.objects)
+        return sources if is_derived else []

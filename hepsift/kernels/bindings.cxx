@@ -10,16 +10,17 @@ namespace py = pybind11;
 PYBIND11_MODULE(_core, module) {
   module.def("fold_of", py::vectorize(hepsift::fold_of));
   using Column = std::tuple<std::string, py::array, std::string>;
-  module.def("write", [](const std::string &path,
-                         const std::map<std::string, std::vector<Column>> &trees, bool lzma) {
-    hepsift::Trees views;
-    for (const auto &[tree, columns] : trees)
-      for (const auto &[name, values, counter] : columns)
-        views[tree].push_back({name, py::str(values.dtype()), counter,
-                               static_cast<const char *>(values.data()),
-                               std::size_t(values.size())});
-    hepsift::write_trees(path, views, lzma);
-  });
+  py::class_<hepsift::TreeWriter>(module, "TreeWriter")
+      .def(py::init<std::string, bool>())
+      .def("close", &hepsift::TreeWriter::close)
+      .def("append", [](hepsift::TreeWriter &self, const std::string &tree,
+                        const std::vector<Column> &columns) {
+        std::vector<hepsift::ColumnView> views;
+        for (const auto &[name, values, counter] : columns)
+          views.push_back({name, py::str(values.dtype()), counter,
+                           static_cast<const char *>(values.data()), std::size_t(values.size())});
+        self.append(tree, views);
+      });
   module.def("read", [](const std::string &path, const std::string &tree,
                         const std::set<std::string> &wanted) {
     py::dict columns;

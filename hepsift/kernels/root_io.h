@@ -39,7 +39,7 @@ class RootErrors {
 
 // ROOT takes these for parts of a URL or of a variable, and would open another file.
 inline const char *literal_path(const std::string &path) {
-  if (path.find_first_of("#?$") != path.npos)
+  if (path.find("://") == path.npos && path.find_first_of("#?$") != path.npos)
     throw std::runtime_error("ROOT cannot handle '#', '?' or '$' in a path");
   return path.c_str();
 }
@@ -47,9 +47,12 @@ inline const char *literal_path(const std::string &path) {
 inline std::unique_ptr<TFile> open_root_file(const std::string &path) {
   RootErrors errors;
   TDirectory::TContext keep_current_directory;
-  auto file = std::make_unique<TFile>(literal_path(path), "READ_WITHOUT_GLOBALREGISTRATION");
+  const char *mode = "READ_WITHOUT_GLOBALREGISTRATION";
+  const bool remote = path.find("://") != path.npos;
+  std::unique_ptr<TFile> file(remote ? TFile::Open(path.c_str(), mode)
+                                     : new TFile(literal_path(path), mode));
   errors.check("it is damaged, cut short or not a ROOT file");
-  if (file->IsZombie()) throw std::runtime_error("it is not a ROOT file");
+  if (!file || file->IsZombie()) throw std::runtime_error("it is not a ROOT file");
   if (file->TestBit(TFile::kRecovered))
     throw std::runtime_error("its writer never closed it, so events may be missing");
   return file;

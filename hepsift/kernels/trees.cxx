@@ -12,7 +12,8 @@ namespace hepsift {
 namespace {
 
 void fill_tree(TTree &tree, const std::vector<ColumnView> &columns) {
-  constexpr int kBasketBytes = 1 << 19;
+  const int basket_bytes = std::clamp<int>((1 << 25) / columns.size(), 1 << 14, 1 << 19);
+  const bool is_new = tree.GetListOfBranches()->IsEmpty();
   struct Cursor {
     const char *next;
     const std::int32_t *counts;
@@ -32,7 +33,10 @@ void fill_tree(TTree &tree, const std::vector<ColumnView> &columns) {
       auto &cursor = cursors.emplace_back(column.data, counts, sizeof number);
       cursor.entry.resize(std::max(longest, 1) * sizeof number);
       const auto leaves = column.name + (counts ? "[" + column.counter + "]" : "") + "/" + code;
-      tree.Branch(column.name.c_str(), cursor.entry.data(), leaves.c_str(), kBasketBytes);
+      if (is_new)
+        tree.Branch(column.name.c_str(), cursor.entry.data(), leaves.c_str(), basket_bytes);
+      else
+        tree.GetBranch(column.name.c_str())->SetAddress(cursor.entry.data());
       return true;
     });
     if (!known) throw std::logic_error("cannot store " + column.type);
@@ -49,19 +53,34 @@ void fill_tree(TTree &tree, const std::vector<ColumnView> &columns) {
 
 }  // namespace
 
-void write_trees(const std::string &path, const Trees &trees, bool lzma) {
+TreeWriter::TreeWriter(const std::string &path, bool lzma) {
   // Both carry checksums. ROOT's ZSTD baskets do not, so damage there goes unnoticed.
   constexpr int kLzma = 209, kZlib = 101;
   RootErrors errors;
   TDirectory::TContext keep_current_directory;
-  TFile file(literal_path(path), "RECREATE", "", lzma ? kLzma : kZlib);
+  file_ = std::make_unique<TFile>(literal_path(path), "RECREATE", "", lzma ? kLzma : kZlib);
   errors.check("cannot create the file");
-  for (const auto &[name, columns] : trees) {
-    TTree tree(name.c_str(), name.c_str());
-    fill_tree(tree, columns);
-    tree.Write();
+}
+
+TreeWriter::~TreeWriter() = default;
+
+void TreeWriter::append(const std::string &name, const std::vector<ColumnView> &columns) {
+  RootErrors errors;
+  auto &tree = trees_[name];
+  if (!tree) {
+    const auto slash = name.rfind('/');
+    auto *folder =
+        slash == name.npos ? file_.get() : file_->mkdir(name.substr(0, slash).c_str(), "", true);
+    tree = new TTree(name.c_str() + slash + 1, name.c_str(), 99, folder);  // the file owns it
   }
-  file.Close();
+  fill_tree(*tree, columns);
+  errors.check("cannot write the file");
+}
+
+void TreeWriter::close() {
+  RootErrors errors;
+  file_->Write(nullptr, TObject::kOverwrite);
+  file_->Close();
   errors.check("cannot write the file");
 }
 

@@ -2,9 +2,13 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <set>
 #include <string>
 #include <vector>
+
+class TFile;
+class TTree;
 
 namespace hepsift {
 
@@ -14,9 +18,18 @@ struct ColumnView {
   std::size_t size;
 };
 
-using Trees = std::map<std::string, std::vector<ColumnView>>;
+// A tree grows by each `append`, which always gives the same columns.
+class TreeWriter {
+ public:
+  TreeWriter(const std::string &path, bool lzma);
+  ~TreeWriter();
+  void append(const std::string &tree, const std::vector<ColumnView> &columns);
+  void close();
 
-void write_trees(const std::string &path, const Trees &trees, bool lzma);
+ private:
+  std::unique_ptr<TFile> file_;
+  std::map<std::string, TTree *> trees_;
+};
 
 struct FlatColumn {
   std::string name, type;

@@ -2,7 +2,10 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include <span>
+
 #include "graph.h"
+#include "root_io.h"
 
 namespace py = pybind11;
 using namespace hepsift;
@@ -24,6 +27,36 @@ std::vector<T> to_vector(const py::handle &column) {
   return {values.data(), values.data() + values.size()};
 }
 
+// For each name: the values at `entries`, and for an array also their counts.
+py::dict read_branches(const Opener &opener, const std::vector<std::string> &names,
+                       const py::array_t<Entry, py::array::c_style> &entries) {
+  const auto input = opener.open();
+  const auto schema = input->schema();
+  py::dict found;
+  for (const auto &name : names) {
+    const auto stored = schema.at(name) == "?it holds text" ? "uint8[]" : schema.at(name);
+    for_each_number_type([&]<class T>(T, const std::string &type, char) {
+      if (stored != type && stored != type + "[]") return false;
+      const auto branch = input->branch(name);
+      RVec<T> values;
+      std::vector<std::int32_t> counts;
+      for (const Entry entry : std::span(entries.data(), entries.size())) {
+        if (stored == type) {
+          values.push_back(branch->scalar<T>(entry));
+          continue;
+        }
+        counts.push_back(branch->length(entry));
+        values.append(branch->items<T>(entry), branch->items<T>(entry) + counts.back());
+      }
+      found[py::str(name)] =
+          py::make_tuple(py::array(py::dtype(type), values.size(), values.data()),
+                         stored == type ? py::object(py::none()) : py::object(to_array(counts)));
+      return true;
+    });
+  }
+  return found;
+}
+
 }  // namespace
 
 PYBIND11_MODULE(_selections, module) {
@@ -35,15 +68,14 @@ PYBIND11_MODULE(_selections, module) {
              const auto input = self.open();
              return std::pair(input->entries(), input->schema());
            })
-      .def("sum", [](const Opener &self, const std::string &name) {
-        const auto input = self.open();
-        const bool single = input->schema().at(name) == "float32";
-        const auto branch = input->branch(name);
-        double total = 0;
-        for (Entry i = 0; i < input->entries(); ++i)
-          total += single ? branch->scalar<float>(i) : branch->scalar<double>(i);
-        return total;
-      });
+      .def("read", &read_branches);
+  module.def("joined", [](std::vector<Opener> openers, std::vector<std::string> absent) {
+    return Opener{[=] {
+      std::vector<std::unique_ptr<Input>> inputs;
+      for (const auto &opener : openers) inputs.push_back(opener.open());
+      return join_inputs(std::move(inputs), absent);
+    }};
+  });
   module.def("root_file", [](std::string path, std::string name, bool is_ntuple,
                              std::optional<double> missing) {
     return Opener{[=] { return (is_ntuple ? open_ntuple : open_tree)(path, name, missing); }};
@@ -70,19 +102,20 @@ PYBIND11_MODULE(_selections, module) {
         return FileRange{path, opener.open, begin, end};
       }));
 
-  module.def("select", [](const Plan &plan, const FileRange &range, const Cuts &cuts) {
-    const auto selected = [&] {
-      py::gil_scoped_release released;
-      return select_events(plan, range, cuts);
-    }();
-    py::list tallies;
-    for (const auto &tally : selected.tallies)
-      tallies.append(py::make_tuple(tally.events, tally.weights, tally.squares));
-    py::list rows;
-    for (const auto &[keys, weights, values] : selected.rows)
-      rows.append(py::make_tuple(to_array(keys), to_array(weights), to_array(values)));
-    return py::make_tuple(tallies, rows, selected.non_finite_branches);
-  });
+  module.def(
+      "select", [](const Plan &plan, const FileRange &range, const Cuts &cuts, const Axes &axes) {
+        const auto selected = [&] {
+          py::gil_scoped_release released;
+          return select_events(plan, range, cuts, axes);
+        }();
+        py::list tallies;
+        for (const auto &tally : selected.tallies)
+          tallies.append(py::make_tuple(tally.events, tally.weights, tally.squares));
+        py::list rows;
+        for (const auto &[keys, weights, values] : selected.rows)
+          rows.append(py::make_tuple(to_array(keys), to_array(weights), to_array(values)));
+        return py::make_tuple(tallies, rows, selected.histograms, selected.non_finite_branches);
+      });
   // PyROOT adopts the node by its address.
   module.def("new_frame",
              [](const Plan &plan, const std::vector<FileRange> &ranges, const Cuts &cuts) {

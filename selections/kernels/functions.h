@@ -88,6 +88,22 @@ RVec<double> as_weights(const T &weights) {
   return checked;
 }
 
+// Appends a triple for a number, or for each item of a list.
+template <class T>
+void add_fills(RVec<double> &fills, int histogram, const T &values, double weight) {
+  static_assert(std::is_arithmetic_v<Item<T>>, "this is neither a number nor a list of numbers");
+  if constexpr (is_list<T>)
+    for (auto value : values) add_fills(fills, histogram, value, weight);
+  else
+    for (double part : {double(histogram), double(values), weight}) fills.push_back(part);
+}
+
+// `bounds` holds, in order, the first block of each certified range and the one after its last.
+template <std::size_t N>
+bool is_certified(const long long (&bounds)[N], long long run, long long block) {
+  return (std::upper_bound(bounds, bounds + N, run << 32 | block) - bounds) % 2;
+}
+
 template <class T>
 std::uint64_t as_key(const T &value) {
   const double number = as_number(value);

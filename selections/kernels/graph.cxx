@@ -8,6 +8,8 @@
 namespace hepsift {
 namespace {
 
+using Reader = std::unique_ptr<ROOT::Detail::RDF::RColumnReaderBase>;
+
 // The graph's branch for variations. It reads the source's columns with the event switched over.
 class VariedSelection {
  public:
@@ -17,7 +19,7 @@ class VariedSelection {
         weight_(source.GetColumnReaders(0, "hepsift_weight", typeid(double))),
         row_(source.GetColumnReaders(0, "hepsift_varied_row", typeid(RVec<double>))) {
     for (const auto &cut : cuts)
-      cuts_.push_back(source.GetColumnReaders(0, cut.first, typeid(bool)));
+      cuts_.push_back(source.GetColumnReaders(0, std::get<0>(cut), typeid(bool)));
     const auto numbers = ROOT::VecOps::Range(1, variations + 1, 1);
     taken_.emplace(ROOT::RDF::Experimental::VariationsFor(
         node.Filter([this] { return can_pass(); })
@@ -38,7 +40,6 @@ class VariedSelection {
 
  private:
   using Packed = std::vector<double>;  // key, weight and row; empty for an event that fails
-  using Reader = std::unique_ptr<ROOT::Detail::RDF::RColumnReaderBase>;
 
   bool passes() const {
     return std::ranges::all_of(cuts_, [](const Reader &cut) { return *cut->TryGet<bool>(0); });
@@ -65,9 +66,59 @@ class VariedSelection {
   std::optional<ROOT::RDF::Experimental::RResultMap<std::vector<Packed>>> taken_;
 };
 
+// Fills histograms from triples of histogram, value and weight, under every variation.
+class Histograms {
+ public:
+  Histograms(Source &source, const Axes &axes, int variations, std::vector<Sums> &sums)
+      : source_(source),
+        axes_(axes),
+        variations_(variations),
+        sums_(sums),
+        fills_(source.GetColumnReaders(0, "hepsift_fills", typeid(RVec<double>))),
+        factors_(source.GetColumnReaders(0, "hepsift_factors", typeid(RVec<double>))) {
+    for (const auto &edges : axes) firsts_.push_back(firsts_.back() + edges.size() + 2);
+    sums_.assign(1 + variations, Sums(2 * firsts_.back()));
+  }
+
+  void fill() {
+    auto &event = source_.event(0);
+    if (const auto &fills = *fills_->TryGet<RVec<double>>(0); !fills.empty()) {
+      add(fills, 0, 1);
+      const auto &factors = *factors_->TryGet<RVec<double>>(0);
+      sums_.resize(std::max(sums_.size(), 1 + variations_ + factors.size()), Sums(sums_[0].size()));
+      for (std::size_t i = 0; i < factors.size(); ++i) add(fills, 1 + variations_ + i, factors[i]);
+    } else if (event.last_varying_entry != event.entry) {
+      return;
+    }
+    for (event.variation = 1; event.variation <= variations_; ++event.variation)
+      add(*fills_->TryGet<RVec<double>>(0), event.variation, 1);
+    event.variation = 0;
+  }
+
+ private:
+  void add(const RVec<double> &fills, std::size_t member, double factor) {
+    for (std::size_t i = 0; i < fills.size(); i += 3) {
+      const auto &edges = axes_[fills[i]];
+      const double value = fills[i + 1], weight = fills[i + 2] * factor;
+      const std::size_t bin = std::isnan(value)
+                                  ? edges.size() + 1
+                                  : std::ranges::upper_bound(edges, value) - edges.begin();
+      double *sums = &sums_[member][2 * (firsts_[fills[i]] + bin)];
+      sums[0] += weight, sums[1] += weight * weight;
+    }
+  }
+
+  Source &source_;
+  const Axes &axes_;
+  int variations_;
+  std::vector<Sums> &sums_;
+  Reader fills_, factors_;
+  std::vector<std::size_t> firsts_{0};
+};
+
 }  // namespace
 
-Selected select_events(Plan plan, FileRange range, const Cuts &cuts) {
+Selected select_events(Plan plan, FileRange range, const Cuts &cuts, const Axes &axes) {
   const int variations = plan.variations.size();
   auto owned = std::make_unique<Source>(std::move(plan), std::vector{range});
   auto &source = *owned;
@@ -84,10 +135,21 @@ Selected select_events(Plan plan, FileRange range, const Cuts &cuts) {
     return true;
   };
   node = node.Filter([&](double w) { return weight = w, count(selected.tallies[0]); },
-                     {"hepsift_weight"});
-  for (std::size_t i = 0; i < cuts.size(); ++i)
-    node = node.Filter([&, i](bool passes) { return passes && count(selected.tallies[i + 1]); },
-                       {cuts[i].first});
+                     {"hepsift_generator_weight"});
+  std::optional<Histograms> histograms;
+  if (!axes.empty()) {
+    histograms.emplace(source, axes, variations, selected.histograms);
+    node = node.Filter([&] { return histograms->fill(), true; });
+  }
+  for (std::size_t i = 0; i < cuts.size(); ++i) {
+    const auto &[column, name, new_weight] = cuts[i];
+    auto &tally = selected.tallies[i + 1];
+    if (new_weight.empty())
+      node = node.Filter([&](bool passes) { return passes && count(tally); }, {column});
+    else
+      node = node.Filter([](bool passes) { return passes; }, {column})
+                 .Filter([&](double w) { return weight = w, count(tally); }, {new_weight});
+  }
   auto &nominal = selected.rows.emplace_back();
   node.Foreach([&](std::uint64_t key, const RVec<double> &row) { nominal.add(key, weight, row); },
                {"hepsift_key", "hepsift_row"});
@@ -103,7 +165,7 @@ Selected select_events(Plan plan, FileRange range, const Cuts &cuts) {
 ROOT::RDF::RNode selection_frame(Plan plan, std::vector<FileRange> ranges, const Cuts &cuts) {
   ROOT::RDF::RNode node =
       ROOT::RDataFrame(std::make_unique<Source>(std::move(plan), std::move(ranges)));
-  for (const auto &[column, name] : cuts)
+  for (const auto &[column, name, weight] : cuts)
     node = node.Filter([](bool passes) { return passes; }, {column}, name);
   return node;
 }

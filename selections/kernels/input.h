@@ -30,6 +30,11 @@ std::unique_ptr<Input> open_tree(const std::string &path, const std::string &nam
 std::unique_ptr<Input> open_ntuple(const std::string &path, const std::string &name,
                                    std::optional<double> missing);
 
+// The branches of the first input, then those of its friends that have new names. The flags in
+// `absent`, which this file lacks, read as false.
+std::unique_ptr<Input> join_inputs(std::vector<std::unique_ptr<Input>> inputs,
+                                   std::vector<std::string> absent);
+
 struct Table {
   Entry rows = 0;
   std::map<std::string, std::vector<double>> numbers;

@@ -59,13 +59,19 @@ std::string number_type(const std::string &name) {
 class NtupleInput : public Input {
  public:
   NtupleInput(const std::string &path, const std::string &name, std::optional<double> missing)
-      : reader_(ROOT::RNTupleReader::Open(name, path)), missing_(missing) {
+      : missing_(missing) {
+    RootErrors quiet;  // the experiments' classes have no dictionaries here
+    reader_ = ROOT::RNTupleReader::Open(name, path);
     const auto &descriptor = reader_->GetDescriptor();
     for (const auto &field : descriptor.GetTopLevelFields()) {
       const bool is_array = field.GetStructure() == ROOT::ENTupleStructure::kCollection;
       const auto &item = is_array ? descriptor.GetFieldDescriptor(field.GetLinkIds()[0]) : field;
       const auto type = number_type(item.GetTypeName());
-      schema_[field.GetFieldName()] =
+      // ATLAS writes ':' where its TTrees have '.'. Both spellings work.
+      auto dotted = field.GetFieldName();
+      std::ranges::replace(dotted, ':', '.');
+      fields_[dotted] = fields_[field.GetFieldName()] = field.GetFieldName();
+      schema_[dotted] = schema_[field.GetFieldName()] =
           type.empty() ? "?its type is " + field.GetTypeName() : type + (is_array ? "[]" : "");
     }
   }
@@ -78,7 +84,8 @@ class NtupleInput : public Input {
     std::unique_ptr<Branch> reader;
     for_each_number_type([&]<class T>(T, const std::string &type, char) {
       if (stored == type || stored == type + "[]")
-        reader = std::make_unique<FieldBranch<T>>(*reader_, name, stored != type, missing_);
+        reader =
+            std::make_unique<FieldBranch<T>>(*reader_, fields_.at(name), stored != type, missing_);
       return bool(reader);
     });
     return reader;
@@ -88,6 +95,7 @@ class NtupleInput : public Input {
   std::unique_ptr<ROOT::RNTupleReader> reader_;
   std::optional<double> missing_;
   Schema schema_;
+  std::map<std::string, std::string> fields_;
 };
 
 }  // namespace

@@ -33,6 +33,24 @@ Indices select_objects(Event &event, const Indices &parent) {
   return sorted;
 }
 
+// An object merged from `Parts` others has the index `its index there * Parts + which of them`.
+template <auto identity, class... Parts>
+Indices merge(Event &event, const Parts &...parts) {
+  Indices merged;
+  int position = 0;
+  for (const Indices *part : {&parts...}) {
+    for (int index : *part) {
+      const int own = index * sizeof...(Parts) + position;
+      const auto is_same = [&](int other) {
+        return identity(event, other) == identity(event, own);
+      };
+      if (std::ranges::none_of(merged, is_same)) merged.push_back(own);
+    }
+    ++position;
+  }
+  return merged;
+}
+
 template <auto objects, auto eta, auto phi, auto rivals, auto rival_eta, auto rival_phi>
 Indices remove_overlap(Event &event, double delta_r) {
   Indices survivors;
@@ -92,16 +110,20 @@ struct Candidate {
   }
 };
 
+// Equal for the same particle, through whichever object it is reached.
+using Identity = long long (*)(Event &, int);
+
 struct Pool {
   const Indices &objects;
-  int source;  // picks with one source and one index are the same particle
+  Identity identity;
 };
 
 constexpr double kMostCombinations = 1e8;
 
 // The first combination that passes `where`; with `cost`, the passing one that costs least.
 template <std::size_t N, auto where, auto cost>
-Candidate<N> find_candidate(Event &event, const std::array<Pool, N> &pools) {
+Candidate<N> find_candidate(Event &event, const std::array<Pool, N> &pools,
+                            std::initializer_list<long long> without) {
   double combinations = 1;
   for (const auto &pool : pools) combinations *= pool.objects.size();
   if (combinations > kMostCombinations)
@@ -110,6 +132,7 @@ Candidate<N> find_candidate(Event &event, const std::array<Pool, N> &pools) {
   Candidate<N> best;
   double least = 0;
   Picks<N> picks;
+  std::array<long long, N> identities;
   const auto search = [&](const auto &deeper, std::size_t depth) -> bool {
     if (depth == N) {
       if (!where(event, picks)) return false;
@@ -124,9 +147,10 @@ Candidate<N> find_candidate(Event &event, const std::array<Pool, N> &pools) {
       }
     }
     for (int index : pools[depth].objects) {
-      bool taken = false;
+      const long long identity = identities[depth] = pools[depth].identity(event, index);
+      bool taken = std::ranges::find(without, identity) != without.end();
       for (std::size_t earlier = 0; earlier < depth; ++earlier)
-        taken |= picks[earlier] == index && pools[earlier].source == pools[depth].source;
+        taken |= identities[earlier] == identity;
       picks[depth] = index;
       if (!taken && deeper(deeper, depth + 1)) return true;
     }

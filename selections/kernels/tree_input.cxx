@@ -6,6 +6,7 @@
 #include <TLeaf.h>
 #include <TMath.h>
 #include <TTree.h>
+#include <TVirtualStreamerInfo.h>
 
 #include <bit>
 #include <cstring>
@@ -37,27 +38,38 @@ struct Layout {
   std::string type;
   bool is_array = false;
   int header_bytes = 0;
+  bool is_text = false;  // a list of strings, which is read as its bytes
 };
 
-Layout layout_of(TBranch &branch) {
-  std::string name = branch.GetClassName();
-  Layout layout;
-  if (branch.IsA() == TBranch::Class() && branch.GetNleaves() == 1) {
-    const auto *leaf = static_cast<TLeaf *>(branch.GetListOfLeaves()->At(0));
-    name = leaf->InheritsFrom("TLeafC") ? "string" : leaf->GetTypeName();
-    layout.is_array = leaf->GetLeafCount() || std::strchr(leaf->GetTitle(), '[');
-  } else if (branch.IsA() == TBranchElement::Class() && branch.GetListOfBranches()->IsEmpty()) {
-    for (const std::string list : {"vector<", "ROOT::VecOps::RVec<"})
-      if (name.starts_with(list) &&
-          kTypes.contains(name.substr(list.size(), name.size() - list.size() - 1))) {
-        name = name.substr(list.size(), name.size() - list.size() - 1);
-        layout = {"", true, kVectorHeaderBytes};
-      }
+// The members of a split object, or of the objects in a split collection.
+Layout member_layout(TBranchElement &branch) {
+  constexpr int kClonesMember = 31, kCollectionMember = 41, kLastNumber = 18;
+  const bool in_list = branch.GetType() == kClonesMember || branch.GetType() == kCollectionMember;
+  const std::string name = branch.GetTypeName();
+  const int stored = branch.GetStreamerType();
+  if (!branch.GetListOfBranches()->IsEmpty()) return {"?it is an object. Use one of its members"};
+  if (kTypes.contains(name) && branch.GetID() >= 0 && stored > 0 && stored <= kLastNumber &&
+      stored != TVirtualStreamerInfo::kBits && stored != TVirtualStreamerInfo::kCharStar &&
+      stored != TVirtualStreamerInfo::kDouble32 && (in_list || branch.GetType() == 0))
+    return {kTypes.at(name), in_list};
+  for (const std::string list : {"vector<", "ROOT::VecOps::RVec<"}) {
+    if (in_list || !name.starts_with(list)) continue;
+    const auto item = name.substr(list.size(), name.size() - list.size() - 1);
+    if (kTypes.contains(item)) return {kTypes.at(item), true, kVectorHeaderBytes};
+    if (item == "string") return {"uint8", true, kVectorHeaderBytes, true};
   }
-  const auto known = kTypes.find(name);
-  if (known == kTypes.end()) return {"?its type is " + (name.empty() ? "a list of leaves" : name)};
-  layout.type = known->second;
-  return layout;
+  return {"?its type is " + name};
+}
+
+Layout layout_of(TBranch &branch) {
+  if (branch.IsA() == TBranchElement::Class())
+    return member_layout(static_cast<TBranchElement &>(branch));
+  if (branch.IsA() != TBranch::Class() || branch.GetNleaves() != 1)
+    return {"?its type is a list of leaves"};
+  const auto *leaf = static_cast<TLeaf *>(branch.GetListOfLeaves()->At(0));
+  const std::string name = leaf->InheritsFrom("TLeafC") ? "string" : leaf->GetTypeName();
+  if (!kTypes.contains(name)) return {"?its type is " + name};
+  return {kTypes.at(name), leaf->GetLeafCount() || std::strchr(leaf->GetTitle(), '[')};
 }
 
 template <class T>
@@ -142,21 +154,25 @@ class TreeInput : public Input {
     tree_ = file_->Get<TTree>(name.c_str());
     if (!tree_) throw std::runtime_error("its tree '" + name + "' is damaged");
     tree_->SetCacheSize(0);
+    collect(*tree_->GetListOfBranches());
   }
 
   Entry entries() const override { return tree_->GetEntries(); }
 
   Schema schema() const override {
     Schema schema;
-    for (auto *branch : TRangeDynCast<TBranch>(tree_->GetListOfBranches())) {
+    RootErrors quiet;  // the experiments' classes have no dictionaries here
+    for (const auto &[name, branch] : branches_) {
       const auto layout = layout_of(*branch);
-      schema[branch->GetName()] = layout.type + (layout.is_array ? "[]" : "");
+      schema[name] =
+          layout.is_text ? "?it holds text" : layout.type + (layout.is_array ? "[]" : "");
     }
     return schema;
   }
 
   std::unique_ptr<Branch> branch(const std::string &name) override {
-    auto &stored = *static_cast<TBranch *>(tree_->GetListOfBranches()->FindObject(name.c_str()));
+    RootErrors quiet;
+    auto &stored = *branches_.at(name);
     const auto layout = layout_of(stored);
     std::unique_ptr<Branch> reader;
     for_each_number_type([&]<class T>(T, const char *type, char) {
@@ -167,8 +183,16 @@ class TreeInput : public Input {
   }
 
  private:
+  void collect(TObjArray &branches) {
+    for (auto *branch : TRangeDynCast<TBranch>(&branches)) {
+      branches_.emplace(branch->GetFullName().Data(), branch);
+      collect(*branch->GetListOfBranches());
+    }
+  }
+
   std::unique_ptr<TFile> file_;
   TTree *tree_;
+  std::map<std::string, TBranch *> branches_;
   std::optional<double> missing_;
 };
 

@@ -53,6 +53,10 @@ class Candidates:
                 self.objects.required_field(source, f, "a four-vector") for f in _COMPONENTS[:3]
             ]
             mass = self.objects.field(source, "mass")
+            if not mass and any(
+                self.objects.field(root, "mass") for root in self.objects.roots(source)
+            ):
+                self.objects.required_field(source, "mass", "a merged four-vector")
             parts = [f"{function}(e, i)" for function in functions] + [
                 f"{mass}(e, i)" if mass else "0"
             ]
@@ -80,13 +84,21 @@ class Candidates:
             )
 
         def build() -> str:
-            prefixes = [objects.prefix(source) for source in wanted.pick.values()]
             pools = ", ".join(
-                f"Pool{{{objects.survivors(source)}(e), {prefixes.index(prefix)}}}"
-                for source, prefix in zip(wanted.pick.values(), prefixes, strict=True)
+                f"Pool{{{objects.survivors(source)}(e), {objects.identity(source)}}}"
+                for source in wanted.pick.values()
+            )
+            others = {name: self._search(name) for name in wanted.without or []}
+            taken = ", ".join(
+                f"{objects.identity(source)}(e, {search}(e).picks[{position}])"
+                for name, search in others.items()
+                for position, source in enumerate(objects.settings.candidates[name].pick.values())
             )
             where = expression("where", wanted.where or "true", "as_condition")
             cost = expression("best", wanted.best, "as_number") if wanted.best else "nullptr"
-            return code.cached(f"find_candidate<{len(prefixes)}, {where}, {cost}>(e, {{{pools}}})")
+            size = len(wanted.pick)
+            found = " && ".join(f"{search}(e).found" for search in others.values()) or "true"
+            search = f"find_candidate<{size}, {where}, {cost}>(e, {{{pools}}}, {{{taken}}})"
+            return code.cached(f"{found} ? {search} : Candidate<{size}>{{}}")
 
         return code.once(("candidate", candidate), candidate, build)

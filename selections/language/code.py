@@ -11,8 +11,7 @@ from hepsift.selections.language.library import Program
 from hepsift.selections.language.syntax import parse
 from hepsift.selections.language.translate import Scope, string_literal, translate
 
-_PROLOGUE = """#include "objects.h"
-namespace hepsift { namespace {
+_PROLOGUE = """namespace hepsift { namespace {
 using namespace std;
 using namespace ROOT;
 using namespace ROOT::VecOps;
@@ -39,6 +38,11 @@ class Code:
     document: Document
     schema: dict[str, str]
     reads_table: bool
+    presented: dict[str, str] = field(default_factory=dict)
+    """The branches in `schema` that a preset makes from the file's own, and their expressions."""
+    functions: dict[str, Callable[[], str]] = field(default_factory=dict)
+    """By the name that expressions call: what adds the function, and returns its C++ name."""
+    headers: str = ""
     branches: dict[str, int] = field(default_factory=dict)
     _functions: list[str] = field(default_factory=list)
     _expressions: list[str] = field(default_factory=list)
@@ -84,7 +88,7 @@ class Code:
         """Adds a user's expression as a function that takes the blame for its own errors."""
         described = f"{self.document.place(*written.keys)}: `{' '.join(written.text.split())}`"
         try:
-            code = translate(parse(written.text), scope)
+            code = translate(parse(written.text), scope, self.functions)
         except ExpressionError:
             raise
         except LookupError as error:
@@ -104,6 +108,47 @@ class Code:
             convert,
         )
 
+    def constant(self, declaration: str) -> str:
+        """Adds a declaration, with {} for its name."""
+        return self._add("const {0};", declaration.format(f"part{len(self._functions)}"))
+
+    def declare(self, source: str) -> None:
+        self._functions.append(source)
+
+    def whole(self, name: str) -> str:
+        """C++ for a branch's value, or its array."""
+        if name in self.presented:
+            written = Located(self.presented[name], ("input", "preset"))
+            result = (
+                self.once(
+                    ("presented", name), name, lambda: self.expression(written, _Branches(self))
+                )
+                + "(e)"
+            )
+        else:
+            number, item = self.branch(name)
+            if not self.schema[name].endswith("[]"):
+                return f"e.scalar<{item}>({number})"
+            result = f"e.array<{item}>({number})"
+        return self.per_event(result)
+
+    def item(self, name: str) -> str:
+        """C++ for item `i` of an array."""
+        if name in self.presented:
+            return f"hepsift::at({self.whole(name)}, i)"
+        number, item = self.branch(name)
+        return f"e.item<{item}>({number}, i)"
+
+    def length(self, name: str) -> str:
+        return (
+            f"hepsift::size({self.whole(name)})"
+            if name in self.presented
+            else f"e.length({self.branch(name)[0]})"
+        )
+
+    def per_event(self, result: str) -> str:
+        return self.once(result, result, lambda: self.cached(result)) + "(e)"
+
     def branch(self, name: str) -> tuple[int, str]:
         """A branch's number in the program, and the C++ type of its items."""
         stored = self.schema[name].removesuffix("[]")
@@ -121,11 +166,22 @@ class Code:
             "static const "
             f"Program program{{{len(self._slots)}, {{\n{listed}}}}};\nreturn &program; }}"
         )
+        corrects = any("correction::" in function for function in self._functions)
+        includes = '#include "objects.h"\n' + '#include "corrections.h"\n' * corrects + self.headers
         source = "\n".join(
-            [_PROLOGUE, _FOR_TABLES * self.reads_table, *self._functions, "}", export, "}"]
+            [
+                includes,
+                '#line 1 "generated"',
+                _PROLOGUE,
+                _FOR_TABLES * self.reads_table,
+                *self._functions,
+                "}",
+                export,
+                "}",
+            ]
         )
         branches = [(name, self.schema[name]) for name in self.branches]
-        return Program(source, branches, self._expressions, raw_columns, variations)
+        return Program(source, branches, self._expressions, raw_columns, variations, corrects)
 
     def _varies(self, source: str) -> bool:
         return not self._varying.isdisjoint(re.findall(r"\w+", source))
@@ -136,3 +192,16 @@ class Code:
         if self._varies(result):
             self._varying.add(name)
         return name
+
+
+@dataclass(frozen=True)
+class _Branches:
+    """The scope of a preset's expressions, which no name of the config can hide."""
+
+    code: Code
+
+    def value(self, name: str) -> str:
+        return self.code.whole(name)
+
+    def precondition(self, name: str, least: int) -> None:
+        return None

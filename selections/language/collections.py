@@ -43,27 +43,56 @@ class Collections:
     event: Scope
     shifts: "Shifts | None" = None
 
-    def lineage(self, name: str) -> list[str]:
-        """The object, then those that it is derived from."""
-        chain = [name]
-        while parent := self.settings.parent_of(chain[-1]):
-            if parent in chain:
-                place = self.code.document.place("objects", name, "from")
-                raise ExpressionError(f"{place}: '{name}' is derived from itself")
-            chain.append(parent)
-        return chain
+    def roots(self, name: str, below: tuple[str, ...] = ()) -> list[str]:
+        """The objects, taken straight from the input, that this one comes from."""
+        if name in below:
+            place = self.code.document.place("objects", name, "from")
+            raise ExpressionError(f"{place}: '{name}' is derived from itself")
+        parents = self.settings.parents_of(name)
+        return [root for parent in parents for root in self.roots(parent, (*below, name))] or [name]
 
     def prefix(self, name: str) -> str:
-        return self.settings.objects[self.lineage(name)[-1]].source + "_"
+        return self.settings.objects[self.roots(name)[0]].sources[0] + "_"
 
     def fields(self, name: str) -> list[str]:
-        defined = [f for link in self.lineage(name) for f in self.settings.objects[link].define]
-        return list(dict.fromkeys([*self._stored_fields(name), *defined, "index"]))
+        """A merged object has those that all its parts have, and `source`: its own part."""
+        self.roots(name)
+        first, *others = [self.fields(p) for p in self.settings.parents_of(name)] or [
+            self._stored_fields(name)
+        ]
+        shared = [field for field in first if all(field in other for other in others)]
+        return list(
+            dict.fromkeys(
+                [*shared, *self.settings.objects[name].define, "index", *["source"] * bool(others)]
+            )
+        )
+
+    def identity(self, name: str) -> str:
+        """A function of the event and an index, which is equal for the same particle."""
+
+        def build() -> str:
+            if parents := self.settings.parents_of(name):
+                return self._of_parts(list(map(self.identity, parents)))
+            prefixes = [own.sources[0] + "_" for own in self.settings.objects.values()]
+            return self.code.function(f"({prefixes.index(self.prefix(name))}ll << 32) + i", ITEM)
+
+        return self.code.once(("identity", name), name, build)
+
+    def _of_parts(self, functions: list[str]) -> str:
+        """See `merge` in objects.h."""
+        count = len(functions)
+        if count == 1:
+            return functions[0]
+        choices = "".join(
+            f"i % {count} == {n} ? {f}(e, i / {count}) : " for n, f in enumerate(functions[:-1])
+        )
+        result = f"{choices}{functions[-1]}(e, i / {count})"
+        return self.code.once(("item", result), result, lambda: self.code.function(result, ITEM))
 
     def field(self, name: str, field: str, *, inherited: bool = False) -> str | None:
         """A function of the event and an index. `inherited` skips the object's own `define`."""
         function = self._unshifted_field(name, field, inherited)
-        if function and self.shifts and not inherited and not self.settings.parent_of(name):
+        if function and self.shifts and not inherited and not self.settings.parents_of(name):
             return self.shifts.field(name, field, function)
         return function
 
@@ -76,12 +105,15 @@ class Collections:
                 f"{name}_{field}",
                 lambda: self.code.expression(written, self.scope(name, field), "", ITEM),
             )
-        prefix = self.prefix(name)
-        if parent := self.settings.parent_of(name):
-            return self.field(parent, field)
-        if self.code.schema.get(prefix + field, "").endswith("[]"):
-            number, item = self.code.branch(prefix + field)
-            result = f"e.item<{item}>({number}, i)"
+        prefix, parents = self.prefix(name), self.settings.parents_of(name)
+        if len(parents) > 1 and field == "source":
+            result = f"i % {len(parents)}"
+        elif parents:
+            if field not in self.fields(name):
+                return None
+            return self._of_parts([str(self.field(parent, field)) for parent in parents])
+        elif self.code.schema.get(prefix + field, "").endswith("[]"):
+            result = self.code.item(prefix + field)
         elif field == "index":
             result = "i"
         else:
@@ -91,6 +123,8 @@ class Collections:
     def required_field(self, name: str, field: str, purpose: str) -> str:
         if function := self.field(name, field):
             return function
+        for parent in self.settings.parents_of(name):
+            self.required_field(parent, field, purpose)
         branch = self.prefix(name) + field
         raise UnknownName(
             f"{self.code.document.place('objects', name, 'from')}: {purpose} needs the array "
@@ -120,9 +154,10 @@ class Collections:
 
     def at_least(self, name: str, count: int) -> str:
         """A necessary condition that reads one branch, then one collection, and no others."""
-        root = self.lineage(name)[-1]
-        selected = self._selected(root)
-        return f"({self.length(root)} >= {count} && hepsift::size({selected}(e)) >= {count})"
+        roots = list(dict.fromkeys(self.roots(name)))
+        stored = " + ".join(map(self.length, roots))
+        selected = " + ".join(f"hepsift::size({self._selected(root)}(e))" for root in roots)
+        return f"({stored} >= {count} && {selected} >= {count})"
 
     def _stored_fields(self, name: str) -> list[str]:
         prefix = self.prefix(name)
@@ -138,14 +173,17 @@ class Collections:
             self.required_field(name, "pt", "an object")
             place = self.code.document.place("objects", name, "from")
             raise UnknownName(f"{place}: no array branch starts with '{self.prefix(name)}'")
-        number, _ = self.code.branch(self.prefix(name) + ("pt" if "pt" in fields else fields[0]))
-        return f"e.length({number})"
+        return self.code.length(self.prefix(name) + ("pt" if "pt" in fields else fields[0]))
 
     def _selected(self, name: str) -> str:
         def build() -> str:
-            self.lineage(name)  # names a cycle before the recursion below meets it
-            parent, select = self.settings.parent_of(name), self.settings.objects[name].select
-            among = f"{self.survivors(parent)}(e)" if parent else self.length(name)
+            self.roots(name)  # names a cycle before the recursion below meets it
+            parents, select = self.settings.parents_of(name), self.settings.objects[name].select
+            among = ", ".join(f"{self.survivors(parent)}(e)" for parent in parents) or self.length(
+                name
+            )
+            if len(parents) > 1:
+                among = f"merge<{self.identity(name)}>(e, {among})"
             pt = self.required_field(name, "pt", "ordering by pT")
             written = Located(select or "true", ("objects", name, "select"))
             passes = self.code.expression(written, self.scope(name), "as_condition", ITEM)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from hepsift.compiled import CompileError, build_library
 from hepsift.errors import HepsiftError
+from hepsift.selections.language.extensions import correction_library
 
 _KERNELS = Path(__file__).parents[1] / "kernels"
 
@@ -19,12 +20,19 @@ class Program:
     expressions: list[str]
     raw_columns: dict[str, int]
     variations: list[str]
+    corrects: bool
 
     def compile(self) -> Path:
         try:
-            return build_library(
-                self.source, _KERNELS, ["ROOTVecOps", "MathCore", "GenVector"], "objects.h"
-            )
+            libraries = [
+                "ROOTVecOps",
+                "MathCore",
+                "GenVector",
+                "Physics",
+                *["correctionlib"] * self.corrects,
+            ]
+            packages = [correction_library()] if self.corrects else []
+            return build_library(self.source, _KERNELS, libraries, "objects.h", packages)
         except CompileError as error:
             raise HepsiftError(self._explain(str(error))) from None
 
@@ -37,6 +45,11 @@ class Program:
         )
         cause = re.sub(r"(std::)?(basic_)?string_view(<char>)?", "text", cause)
         blamed = re.findall(r"^expression-(\d+)", output[: fault.end()], re.MULTILINE)
+        header = re.search(
+            r"^header (.*?):(\d+):\d+: (?:fatal )?error", output[: fault.end()], re.MULTILINE
+        )
+        if header:
+            return f"{header[1]}, line {header[2]}: {cause[:300]}"
         if not blamed:
             return f"the config does not compile: {cause[:300]}"
         return f"{self.expressions[int(blamed[-1])]}: {cause[:300]}"

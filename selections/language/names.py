@@ -17,11 +17,24 @@ class EventScope:
     """Defines hide objects and candidates, which hide the input's branches."""
 
     def __init__(
-        self, settings: Schema, code: Code, origin: str, varied: Sequence[Source] = ()
+        self,
+        settings: Schema,
+        definitions: dict[str, Located],
+        code: Code,
+        origin: str,
+        varied: Sequence[Source] = (),
     ) -> None:
-        self._settings, self._code, self._origin = settings, code, origin
+        settings = settings.model_copy(
+            update={"define": {name: d.text for name, d in definitions.items()}}
+        )
+        self._settings, self._definitions, self._code, self._origin = (
+            settings,
+            definitions,
+            code,
+            origin,
+        )
         self.shifts = (
-            Shifts(varied, code, EventScope(settings, code.apart(), origin).objects)
+            Shifts(varied, code, EventScope(settings, definitions, code.apart(), origin).objects)
             if varied
             else None
         )
@@ -58,15 +71,6 @@ class EventScope:
         counted = self._counted_object(name)
         return self.objects.at_least(counted, least) if counted and least else None
 
-    def branch(self, name: str) -> str:
-        number, item = self._code.branch(name)
-        if not self._code.schema[name].endswith("[]"):
-            return f"e.scalar<{item}>({number})"
-        return self._per_event(f"e.array<{item}>({number})")
-
-    def _per_event(self, result: str) -> str:
-        return self._code.once(result, result, lambda: self._code.cached(result)) + "(e)"
-
     def _counted_object(self, name: str) -> str | None:
         counts = name.startswith("n_") and name[2:] in self._settings.objects
         return name[2:] if counts and name not in self._settings.define else None
@@ -78,9 +82,9 @@ class EventScope:
     def _unshifted(self, name: str) -> str | None:
         code = self._code
         if name in self._settings.define:
-            written = Located(self._settings.define[name], ("define", name))
+            written = self._definitions[name]
             function = code.once(("define", name), name, lambda: code.expression(written, self))
-            return self._per_event(f"{function}(e)")
+            return code.per_event(f"{function}(e)")
         if counted := self._counted_object(name):
             return f"hepsift::size({self.objects.survivors(counted)}(e))"
         if found := self._candidates.value(name):
@@ -88,12 +92,10 @@ class EventScope:
         for source in sorted(self._settings.objects, key=len, reverse=True):
             field = name.removeprefix(f"{source}_")
             if field != name and (accessor := self.objects.field(source, field)):
-                return self._per_event(
-                    f"gather<{accessor}>(e, {self.objects.survivors(source)}(e))"
-                )
+                return code.per_event(f"gather<{accessor}>(e, {self.objects.survivors(source)}(e))")
         for branch in name, name.removeprefix("raw_"):
             if branch in code.schema:
-                return self.branch(branch)
+                return code.whole(branch)
         return None
 
     def _four_vector(self, name: str) -> str | None:

@@ -1,7 +1,7 @@
 """Writes a parsed expression as C++ whose indexing, division and reductions are checked."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Protocol
 
 from hepsift.errors import HepsiftError, suggest
@@ -26,6 +26,9 @@ CONSTANTS = {
 }  # fmt: skip
 
 
+Functions = Mapping[str, Callable[[], str]]
+
+
 class Scope(Protocol):
     def value(self, name: str) -> str:
         """C++ for a name. Raises if there is none."""
@@ -34,14 +37,18 @@ class Scope(Protocol):
         """A cheap test that must hold for the count `name` to reach `least`."""
 
 
-def translate(node: Node, scope: Scope, parameters: frozenset[str] = frozenset()) -> str:
+def translate(
+    node: Node, scope: Scope, functions: Functions, parameters: frozenset[str] = frozenset()
+) -> str:
     if node.kind == "lambda":
         body, *own = node.children
-        inner = translate(body, scope, parameters | {parameter.text for parameter in own})
+        inner = translate(
+            body, scope, functions, parameters | {parameter.text for parameter in own}
+        )
         signature = ", ".join(f"const auto &arg_{parameter.text}" for parameter in own)
         return f"[&]({signature}) {{ return {inner}; }}"
 
-    parts = [translate(child, scope, parameters) for child in node.children]
+    parts = [translate(child, scope, functions, parameters) for child in node.children]
     if node.kind in ("unary", "binary") and node.text in ("&&", "||", "!"):
         parts = [f"as_truth({part})" for part in parts]
     listed = ", ".join(parts)
@@ -52,8 +59,8 @@ def translate(node: Node, scope: Scope, parameters: frozenset[str] = frozenset()
         "unary": lambda: f"({node.text}{parts[0]})",
         "binary": lambda: _binary(node, parts, scope, parameters),
         "choice": lambda: f"(as_condition({parts[0]}) ? {parts[1]} : {parts[2]})",
-        "call": lambda: f"{_function(node.text)}({listed})",
-        "braces": lambda: f"{_function(node.text)}{{{listed}}}",
+        "call": lambda: f"{_function(node.text, functions)}({listed})",
+        "braces": lambda: f"{_function(node.text, functions)}{{{listed}}}",
         "method": lambda: _method(node.text, parts),
         "index": lambda: f"hepsift::at({listed})",
         "cast": lambda: f"static_cast<{node.text}>({listed})",
@@ -82,13 +89,15 @@ def _binary(node: Node, parts: list[str], scope: Scope, parameters: frozenset[st
     return code
 
 
-def _function(written: str) -> str:
+def _function(written: str, own: Functions) -> str:
+    if written in own:
+        return own[written]()
     name, bracket, template = _LIBRARY_PREFIX.sub("", written).partition("<")
     if name.strip() in _FUNCTIONS:
         return _FUNCTIONS[name.strip()] + bracket + template
     if "::" in written:
         return written
-    raise HepsiftError(f"there is no function '{written}'.{suggest(written, _FUNCTIONS)}")
+    raise HepsiftError(f"there is no function '{written}'.{suggest(written, [*_FUNCTIONS, *own])}")
 
 
 def _method(name: str, parts: list[str]) -> str:

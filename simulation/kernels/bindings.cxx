@@ -2,6 +2,7 @@
 #include <pybind11/stl.h>
 
 #include "generator.h"
+#include "hepmc.h"
 
 namespace py = pybind11;
 using namespace hepsift;
@@ -14,10 +15,12 @@ PYBIND11_MODULE(_pythia, module) {
       .def(py::init<double, double, double, bool>());
   py::class_<VariationSettings>(module, "VariationSettings")
       .def(py::init<std::map<std::string, std::string>, bool>());
+  module.def("read_hepmc", &read_hepmc);
   py::class_<Generator>(module, "Generator")
-      .def(py::init<std::vector<std::string>, std::string, ObjectSettings,
+      .def(py::init<std::vector<std::string>, std::string, std::string, ObjectSettings,
                     std::vector<RouletteRule>, std::optional<DecayFilter>, VariationSettings>())
       .def("generate", &Generator::generate, py::call_guard<py::gil_scoped_release>())
+      .def("shower_file", &Generator::shower_file, py::call_guard<py::gil_scoped_release>())
       .def("branches", &Generator::branches)
       .def("sum_of_weights", &Generator::sum_of_weights)
       .def("hard_events", &Generator::hard_events)

@@ -47,8 +47,9 @@ class HardProcessRoulette : public Pythia8::UserHooks {
 };
 
 Generator::Generator(const std::vector<std::string> &settings, const std::string &slha,
-                     ObjectSettings objects, std::vector<RouletteRule> roulette,
-                     std::optional<DecayFilter> filter, const VariationSettings &variations)
+                     const std::string &lhe, ObjectSettings objects,
+                     std::vector<RouletteRule> roulette, std::optional<DecayFilter> filter,
+                     const VariationSettings &variations)
     : objects_(objects), roulette_(std::make_shared<HardProcessRoulette>(std::move(roulette))) {
   fastjet::ClusterSequence::set_fastjet_banner_stream(nullptr);
   for (const auto &setting : settings)
@@ -56,6 +57,10 @@ Generator::Generator(const std::vector<std::string> &settings, const std::string
       throw std::runtime_error("Pythia does not know the setting '" + setting + "'");
   // Not through readString, which would end the path at its first space.
   if (!slha.empty()) pythia_.settings.word("SLHA:file", slha);
+  if (!lhe.empty()) {
+    pythia_.readString("Beams:frameType = 4");
+    pythia_.settings.word("Beams:LHEF", lhe);
+  }
   if (filter) {
     pythia_.readString("HadronLevel:Decay = off");
     decays_.emplace(pythia_, *filter, objects.visible_taus);
@@ -85,18 +90,38 @@ void Generator::generate(int events, long patience) {
         throw std::runtime_error("Pythia keeps failing to generate an event");
       }
     }
-    const auto &info = pythia_.info;
-    branches_["genWeight"].push_back(weight * info.weight() / roulette_->chance);
-    branches_["Generator_product1"].push_back(roulette_->channel.first);
-    branches_["Generator_product2"].push_back(roulette_->channel.second);
-    branches_["Generator_id1"].push_back(info.id1pdf());
-    branches_["Generator_id2"].push_back(info.id2pdf());
-    branches_["Generator_x1"].push_back(info.x1pdf());
-    branches_["Generator_x2"].push_back(info.x2pdf());
-    branches_["Generator_scalePDF"].push_back(info.QFac());
-    variations_->append(branches_);
-    append_objects(pythia_.event, objects_, branches_);
+    store(weight);
   }
+}
+
+void Generator::shower_file() {
+  constexpr int kMostFailures = 100;
+  roulette_->give_up_at = std::numeric_limits<long>::max();
+  for (int failures = 0; failures <= kMostFailures;) {
+    if (pythia_.next()) {
+      variations_->evaluate();
+      if (const double weight = decays_ ? decays_->run() : 1) store(weight);
+    } else if (pythia_.info.atEndOfFile()) {
+      return;
+    } else {
+      ++failures;
+    }
+  }
+  throw std::runtime_error("Pythia keeps failing to shower these events");
+}
+
+void Generator::store(double weight) {
+  const auto &info = pythia_.info;
+  branches_["genWeight"].push_back(weight * info.weight() / roulette_->chance);
+  branches_["Generator_product1"].push_back(roulette_->channel.first);
+  branches_["Generator_product2"].push_back(roulette_->channel.second);
+  branches_["Generator_id1"].push_back(info.id1pdf());
+  branches_["Generator_id2"].push_back(info.id2pdf());
+  branches_["Generator_x1"].push_back(info.x1pdf());
+  branches_["Generator_x2"].push_back(info.x2pdf());
+  branches_["Generator_scalePDF"].push_back(info.QFac());
+  variations_->append(branches_);
+  append_objects(pythia_.event, objects_, branches_);
 }
 
 const std::map<Channel, double> &Generator::sum_of_weights() const {

@@ -24,11 +24,14 @@ class HardProcessRoulette;
 class Generator {
  public:
   Generator(const std::vector<std::string> &settings, const std::string &slha,
-            ObjectSettings objects, std::vector<RouletteRule> roulette,
+            const std::string &lhe, ObjectSettings objects, std::vector<RouletteRule> roulette,
             std::optional<DecayFilter> filter, const VariationSettings &variations);
 
   // Stores `events` more events. Throws when `patience` hard events in a row give none.
   void generate(int events, long patience);
+
+  // Showers every event of the LHE file that the settings name.
+  void shower_file();
 
   const Branches &branches() const { return branches_; }
   // Over every hard event, stored or not.
@@ -37,6 +40,8 @@ class Generator {
   double cross_section_pb() const;
 
  private:
+  void store(double weight);
+
   Pythia8::Pythia pythia_{"", false};
   ObjectSettings objects_;
   std::shared_ptr<HardProcessRoulette> roulette_;

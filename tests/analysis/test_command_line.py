@@ -20,7 +20,7 @@ from support import (
 METHODS = [
     "selection",
     "cut_scan",
-    *(f"{m}_{k}" for m in ("xgboost", "dnn") for k in ("cut", "fit", "combined")),
+    *(f"{m}_{k}" for m in ("xgboost", "dnn", "recommended") for k in ("cut", "fit", "combined")),
 ]
 
 
@@ -33,7 +33,8 @@ def test_the_bundled_example(tmp_path):
     assert max(model["inline_difference"] for model in results["models"].values()) < 1e-5
     assert results["samples"]["ttbar"]["yield"] == pytest.approx(6094)
     z = results["significance"]["point12"]
-    assert list(z) == METHODS
+    assert list(z) == [*METHODS, "likelihood"]
+    assert z["recommended_combined"] > 1.15 * max(z["xgboost_combined"], z["dnn_combined"])
     assert z["selection"] < z["cut_scan"] < z["dnn_cut"] < z["dnn_fit"] < z["dnn_combined"]
     assert f"{z['dnn_fit']:.2f}" in finished.stdout
     assert f"{z['dnn_fit']:.2f}" in (out / "report.html").read_text()

@@ -46,7 +46,7 @@ def test_file_names_are_safe_and_distinct():
 
 def test_damage_to_a_written_file_is_noticed(tmp_path):
     path, values = tmp_path / "e.root", np.arange(100_000.0)
-    write_events(path, {"x": values})
+    write_events(path, [{"x": values}])
     assert (read_column(path, "x") == values).all()
     content = bytearray(path.read_bytes())
     content[len(content) // 3] ^= 0xFF

@@ -144,6 +144,25 @@ def test_public_workspaces(index):
     )
 
 
+@needs_shared
+@pytest.mark.parametrize(
+    "name",
+    [
+        "2-bin_1-channel",
+        "multi_channel",
+        "sample_normsys",
+        "sample_staterror_shapesys",
+        "simplemodel_correlated-background_hifa",
+    ],
+)
+def test_limits_of_public_workspaces(name):
+    path = SHARED / "stats" / "pyhf" / f"{name}.json"
+    found = _infer(ModelFile(path)).summary
+    expected = pyhf_answers(json.loads(path.read_text()), found["limit"])["limit"]
+    assert found["limit"]["observed"] == pytest.approx(expected["observed"], rel=0.01)
+    assert found["limit"]["expected"] == pytest.approx(expected["expected"], rel=0.01)
+
+
 def test_diagnostics_against_gaussian_closed_forms(tmp_path):
     """Many events in one bin: a 1% shift of 10,000 is as large as their own fluctuation."""
     sides = {"hi_data": [10_100, 10_100], "lo_data": [9900, 9900]}

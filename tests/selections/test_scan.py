@@ -28,7 +28,8 @@ def test_the_first_cut_is_the_best_of_all_thresholds(seed):
     ]
     best = max(z(side | extra) for side in sides for extra in (False, np.isnan(values)))
     scanner = CutScanner({"x": values}, weights, is_signal, 10)
-    assert z(scanner.passing(scanner.scan(np.ones(150, bool))[:1])) == pytest.approx(best)
+    cuts = scanner.scan(np.ones(150, bool))
+    assert z(cuts[0].passes(values) if cuts else np.ones(150, bool)) == pytest.approx(best)
 
 
 def tuned(variables, weights, is_signal, folds, *options):

@@ -93,6 +93,7 @@ def test_the_full_tau_momentum_includes_its_neutrino(tmp_path):
 def test_events_depend_on_the_seed_but_not_on_cores_or_interruptions(tmp_path, monkeypatch):
     card = {"events": 250, "pythia": W_TO_TAU, "seed": 3}
     first, _ = made(tmp_path, card, cores=1)
+    (tmp_path / "card.root").unlink()
     with monkeypatch.context() as patch, pytest.raises(RuntimeError):
         patch.setattr(generate, "write_ntuple", divmod)
         made(tmp_path, card)
