@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib.ticker import MaxNLocator
 from scipy.special import gammaincinv, ndtr
 
 from hepsift.analysis.report.style import (
@@ -81,7 +80,7 @@ def histogram_figure(
             points(lower, edges, observed * scale, _poisson_errors(observed) * scale, "data")
             above_frame = (edges[1:] + edges[:-1])[observed * scale > 2] / 2
             lower.plot(above_frame, np.full_like(above_frame, 1.88), "k^", ms=4, mfc="none")
-            lower.yaxis.set_major_locator(MaxNLocator(4, prune="upper"))
+            lower.locator_params(axis="y", nbins=4, steps=[1, 2, 5, 10], prune="upper")
         if wanted.log:
             logarithmic(axes, *drawn, headroom=0.6)
         else:

@@ -2,20 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from hepsift.analysis.report.cutflow_files import write_cut_flows
 from hepsift.analysis.stages.counting import run_counts
-from hepsift.analysis.stages.detection import run_detection
 from hepsift.analysis.stages.explanation import explained_models, run_explanation
 from hepsift.analysis.stages.fitting import run_fits
 from hepsift.analysis.stages.generalisation import run_generalisation
 from hepsift.analysis.stages.histograms import run_histograms
 from hepsift.analysis.stages.job import Job
-from hepsift.analysis.stages.limits import run_likelihood, run_toys
 from hepsift.analysis.stages.projection import run_projections
-from hepsift.analysis.stages.reporting import run_report
 from hepsift.analysis.stages.results import gather_results
 from hepsift.analysis.stages.scan import declared_variables, run_scan
 from hepsift.analysis.stages.scoring import run_scoring
@@ -32,6 +30,21 @@ from hepsift.storage import exclusive, write_json
 from hepsift.workers import Workers
 
 Steps = list[Callable[[Job], None]]
+
+
+def _on_demand(module: str, function: str) -> Callable[..., None]:
+    """For a step that needs SciPy, which takes longer to load than a small selection to run."""
+
+    def step(job: Job, **options: int) -> None:
+        getattr(import_module(f"{__package__}.{module}"), function)(job, **options)
+
+    return step
+
+
+run_detection = _on_demand("detection", "run_detection")
+run_likelihood = _on_demand("limits", "run_likelihood")
+run_toys = _on_demand("limits", "run_toys")
+run_report = _on_demand("reporting", "run_report")
 
 
 class Analysis:

@@ -107,3 +107,10 @@ def test_ctrl_c_stops_the_workers_and_leaves_no_result(tmp_path):
         with pytest.raises(ProcessLookupError):
             os.kill(int(worker), 0)
     assert not (tmp_path / "out" / "results.json").exists()
+
+
+def test_starting_loads_no_slow_library():
+    script = "import sys, hepsift.analysis.stages.analysis; print(*sys.modules)"
+    loaded = command("python", "-P", "-c", script).stdout.split()
+    assert "numpy" in loaded
+    assert not {"scipy", "matplotlib", "ROOT", "xgboost", "sklearn"} & set(loaded)
