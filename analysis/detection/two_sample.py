@@ -67,7 +67,10 @@ def _permutation_z(background: np.ndarray, weights: np.ndarray, experimental: np
     background, experimental = background / scale, experimental / scale
     squares = (background - shares @ background) ** 2
     variance = shares @ squares
-    size = 1 / max(shares @ shares, shares**2 @ squares / variance if variance > 1e-30 else 0)
+    # What heavy events add to the mean's variance. It comes out low just when they are missing from
+    # the tail and z is high, so it is raised by its own standard error.
+    added = (shares - shares @ shares) * shares * squares / variance if variance > 1e-30 else 0
+    size = 1 / (shares @ shares + max(np.sum(added) + np.linalg.norm(added), 0))
     counts = np.concatenate([shares * size, np.ones(len(experimental))])
     scores = np.concatenate([background, experimental]).astype(float)
     scores -= counts @ scores / counts.sum()
