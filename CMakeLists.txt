@@ -7,6 +7,8 @@ add_compile_options(-Wall -Wextra)
 
 find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
+find_package(zstd CONFIG REQUIRED)
+find_package(libdeflate CONFIG REQUIRED)
 
 find_package(ROOT 6.38 CONFIG REQUIRED)
 if(NOT TARGET ROOT::TMVAUtils OR NOT TARGET ROOT::ROOTTMVASofie OR NOT TARGET ROOT::RooFit)
@@ -22,9 +24,10 @@ function(add_kernels module folder)
   install(TARGETS ${module} DESTINATION hepsift)
 endfunction()
 
-add_kernels(_core hepsift ROOT::Tree)
-add_kernels(_selections selections ROOT::ROOTDataFrame ROOT::ROOTNTuple ${CMAKE_DL_LIBS})
-add_kernels(_models models ROOT::TMVAUtils ROOT::ROOTTMVASofie ${CMAKE_DL_LIBS})
+add_kernels(_core hepsift ROOT::Tree libdeflate::libdeflate_shared)
+add_kernels(_selections selections ROOT::ROOTDataFrame ROOT::ROOTNTuple zstd::libzstd_shared
+            libdeflate::libdeflate_shared ${CMAKE_DL_LIBS})
+add_kernels(_models models ROOT::ROOTDataFrame ROOT::TMVAUtils ROOT::ROOTTMVASofie ${CMAKE_DL_LIBS})
 # A square root that may set errno is not vectorised.
 set_source_files_properties(models/kernels/distance_sums.cxx PROPERTIES COMPILE_OPTIONS
                             "-O3;-fno-math-errno;-ffp-contract=fast")

@@ -35,6 +35,8 @@ dependencies:
   - xrootd 5.9.*
   - distributed 2026.8.0.*
   # build
+  - zstd 1.5.*
+  - libdeflate 1.25.*
   - cxx-compiler 1.11.0.*
   - cmake 4.4.4.*
   - ninja 1.13.2.*
@@ -51,3 +53,4 @@ dependencies:
   - uproot 5.7.2.*
   - awkward 2.9.0.*
   - dcor 0.7.*
+  - psutil 7.*

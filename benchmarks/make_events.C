@@ -1,8 +1,9 @@
-// Seeded NanoAOD-like events in ZSTD. As in real files, each lepton is usually also a jet.
+// Seeded NanoAOD-like events. As in real files, each lepton is usually also a jet.
 #include <TFile.h>
 #include <TRandom3.h>
 #include <TTree.h>
 
+#include <ROOT/RNTupleImporter.hxx>
 #include <algorithm>
 #include <functional>
 #include <string>
@@ -10,7 +11,7 @@
 struct Collection {
   static constexpr int kMost = 40;
   int n, charge[kMost];
-  float pt[kMost], eta[kMost], phi[kMost], mass[kMost];
+  float pt[kMost], eta[kMost], phi[kMost], mass[kMost], tag[kMost];
 
   Collection(TTree &tree, std::string name) {
     tree.Branch(("n" + name).c_str(), &n);
@@ -19,7 +20,7 @@ struct Collection {
       tree.Branch(field.c_str(), values, (field + "[n" + name + "]/" + type).c_str());
     };
     add("pt", pt, "F"), add("eta", eta, "F"), add("phi", phi, "F"), add("mass", mass, "F");
-    if (name != "Jet") add("charge", charge, "I");
+    name == "Jet" ? add("btagCSVV2", tag, "F") : add("charge", charge, "I");
   }
 
   void draw(TRandom &random, double mean, double least_pt, double slope) {
@@ -27,14 +28,14 @@ struct Collection {
     for (int i = 0; i < n; ++i) {
       pt[i] = least_pt + random.Exp(slope), mass[i] = random.Exp(2);
       eta[i] = random.Gaus(0, 1.6), phi[i] = random.Uniform(-M_PI, M_PI);
-      charge[i] = random.Rndm() < 0.5 ? 1 : -1;
+      tag[i] = random.Rndm(), charge[i] = tag[i] < 0.5 ? 1 : -1;
     }
     std::sort(pt, pt + n, std::greater<float>());
   }
 };
 
-void make_events(const char *path, long events) {
-  TFile file(path, "RECREATE", "", 505);
+void make_events(const char *path, long events, int compression) {
+  TFile file(path, "RECREATE", "", compression);
   TTree tree("Events", "");
   ULong64_t event;
   float weight, met_pt, met_phi;
@@ -58,4 +59,10 @@ void make_events(const char *path, long events) {
     tree.Fill();
   }
   file.Write();
+}
+
+void make_events(const char *path, const char *tree_file) {
+  auto importer = ROOT::Experimental::RNTupleImporter::Create(tree_file, "Events", path);
+  importer->SetIsQuiet(true);
+  importer->Import();
 }

@@ -1,31 +1,32 @@
-"""Exact Shapley values of 16 features and 2,000 events, beside `dcor` for each coalition.
+"""Exact Shapley values of 16 features and 2,000 events, beside `dcor` for each coalition."""
 
-./run python benchmarks/shapley.py
-"""
+from collections.abc import Iterator
 
-import time
-
-import dcor
 import numpy as np
+from harness import Cost, on_one_core, row, timed
 
 import hepsift
 
-SAMPLED_COALITIONS = 30
+FEATURES, SAMPLED_COALITIONS = 16, 30
 
-random = np.random.default_rng(0)
-features = random.normal(size=(2000, 16))
-targets = features[:, :3] ** 2 + random.normal(size=(2000, 3))
 
-started = time.perf_counter()
-values = hepsift.shapley_dcor(features, targets, cores=1)
-ours = time.perf_counter() - started
+def compare(count: int) -> tuple[Cost, dict[str, Cost]]:
+    import dcor
 
-whole = dcor.distance_correlation(features / features.std(axis=0), targets[:, 0])
-assert abs(values[0].sum() - whole) < 1e-6
-started = time.perf_counter()
-for members in random.random((SAMPLED_COALITIONS, 16)) < 0.5:
-    dcor.distance_correlation(features[:, members], targets[:, 0])
-theirs = (time.perf_counter() - started) / SAMPLED_COALITIONS * (2**16 - 1)
-print(
-    f"hepsift, three targets: {ours:.1f} s. dcor, one target: {theirs:.0f} s ({theirs / ours:.0f}×)"
-)
+    random = np.random.default_rng(0)
+    features = random.normal(size=(2000, FEATURES))
+    targets = features[:, :count] ** 2 + random.normal(size=(2000, count))
+    ours, values = timed(lambda: hepsift.shapley_dcor(features, targets, cores=1))
+    scaled = features / features.std(axis=0)
+    whole = [dcor.distance_correlation(scaled, target) for target in targets.T]
+    np.testing.assert_allclose(values.sum(axis=1), whole, atol=1e-6)
+    coalitions = random.random((SAMPLED_COALITIONS, FEATURES)) < 0.5
+    theirs, _ = timed(
+        lambda: [dcor.distance_correlation(scaled[:, c], t) for c in coalitions for t in targets.T]
+    )
+    return ours, {"`dcor`, scaled up,": theirs.per(SAMPLED_COALITIONS / (2**FEATURES - 1))}
+
+
+def rows() -> Iterator[str]:
+    yield row("Shapley values, 16 features, 2,000 events", *on_one_core(compare, 1), 300)
+    yield row("… for three targets", *on_one_core(compare, 3), 0, 1000)

@@ -90,5 +90,5 @@ def _root_config(option: str) -> str:
 
 def _compiler() -> list[str]:
     # Fused multiply-adds would make a cut's outcome depend on the processor.
-    flags = [*shlex.split(_root_config("--cflags")), "-ffp-contract=off"]
+    flags = [*shlex.split(_root_config("--cflags")), "-ffp-contract=off", "-fno-math-errno"]
     return [Path(_root_config("--cxx")).name, *flags]

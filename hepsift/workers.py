@@ -4,6 +4,7 @@ ROOT, Pythia and TensorFlow can crash a process and ignore Ctrl-C, so their work
 multiprocessing's workers, these do not import the user's script again, and a crash names its task.
 """
 
+import gc
 import os
 import signal
 import socket
@@ -46,11 +47,19 @@ def report_progress(fraction: float) -> None:
         _supervisor.send(("progress", fraction))
 
 
+def collect_rarely() -> None:
+    """Python would search for garbage hundreds of times while the libraries load."""
+    gc.set_threshold(10_000)
+
+
 class _Worker:
-    def __init__(self) -> None:
+    def __init__(self, preparation: str = "pass") -> None:
         ours, theirs = socket.socketpair()
         self.log = tempfile.TemporaryFile()  # noqa: SIM115
-        start = f"from hepsift.workers import serve; serve({theirs.fileno()})"
+        start = (
+            "from hepsift.workers import collect_rarely, serve; collect_rarely(); "
+            f"{preparation}; serve({theirs.fileno()})"
+        )
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-c", start],
             stdin=subprocess.PIPE,
@@ -70,9 +79,11 @@ class _Worker:
         cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
         return "; ".join([str(cause), *last_words])
 
-    def stop(self) -> None:
+    def kill(self) -> None:
         if self.process.poll() is None:
             os.killpg(self.process.pid, signal.SIGKILL)
+
+    def close(self) -> None:
         self.process.communicate()
         self.connection.close()
         self.log.close()
@@ -98,8 +109,15 @@ class Workers:
         return [names[first :: self.cores] for first in range(min(self.cores, len(names)))]
 
     def stop(self) -> None:
+        for worker in self._workers:
+            worker.kill()
         while self._workers:
-            self._workers.pop().stop()
+            self._workers.pop().close()
+
+    def start_early(self, count: int) -> None:
+        """Lets workers start ROOT on the spare cores, while this process prepares their tasks."""
+        while self.cores > 1 and len(self._workers) < min(count, self.cores):
+            self._workers.append(_Worker("import numpy, hepsift._core as core; core.start_root()"))
 
     def run(
         self,

@@ -4,7 +4,6 @@ The inline form is a folder that plain ROOT can load. Python uses only the copy 
 in the user's cache, so loading someone's model compiles none of their files.
 """
 
-import os
 import shutil
 from functools import partial
 from pathlib import Path
@@ -27,17 +26,30 @@ TOLERANCE = 1e-5
 KERNELS = Path(__file__).parent / "kernels"
 UNNAMED = "#"
 """Starts the stand-in name of a feature that its model file does not name."""
-_BATCH = 256
-_TREE_ENGINES = {"hepsift": ("hepsift::Forest", "forest.h"), "rbdt": ("hepsift::Rbdt", "rbdt.h")}
+
+
+class _Engine(NamedTuple):
+    name: str
+    """In `hepsift._models`."""
+    type: str
+    headers: tuple[str, ...]
+
+
+# By the model's engine, and whether it consists of trees.
+_ENGINES = {
+    ("hepsift", True): _Engine("forest", "hepsift::Forest", ("forest.h",)),
+    ("rbdt", True): _Engine("rbdt", "hepsift::Rbdt", ("rbdt.h",)),
+    ("hepsift", False): _Engine("dense", "hepsift::Dense", ("processor.h", "dense.h")),
+    ("sofie", False): _Engine("", "hepsift::AnySofieNetwork", ("sofie_engine.h",)),
+}
 
 
 class _Converted(NamedTuple):
-    engine_type: str
-    headers: list[str]
     features: list[str]
     missing: list[str]
     references: list[tuple[np.ndarray, np.ndarray]]
     """For each fold: features, and the training library's scores for them."""
+    template_arguments: str = ""
 
 
 def inline_folder(model: Description) -> Path:
@@ -59,13 +71,13 @@ def inline_folder(model: Description) -> Path:
 def open_classifier(model: Description, folder: Path) -> Any:
     import hepsift._models as kernels
 
-    engine: str = model.engine
-    if model.kind != "xgboost":
+    engine = _engine_of(model).name
+    if model.engine == "sofie":
         engine_type = (folder / "classifier.txt").read_text(encoding="utf-8").splitlines()[0]
         export = (
             f'extern "C" {{ auto *hepsift_make_engine = hepsift::make_engine<{engine_type}>; }}'
         )
-        source = "\n".join(['#include "network.h"', (folder / "sofie.h").read_text(), export])
+        source = "\n".join(['#include "sofie_engine.h"', (folder / "sofie.h").read_text(), export])
         engine = str(build_library(source, KERNELS, ["ROOTTMVASofie", "blas"]))
     return kernels.Classifier(str(folder), engine)
 
@@ -80,21 +92,28 @@ def require_agreement(inline: np.ndarray, library: np.ndarray, subject: str) -> 
     return difference
 
 
+def _engine_of(model: Description) -> _Engine:
+    has_trees = model.kind == "xgboost"
+    if (model.engine, has_trees) not in _ENGINES:
+        choices = " or ".join(f"'{name}'" for name, trees in _ENGINES if trees == has_trees)
+        raise HepsiftError(f"the engine for {model.files[0]} is {choices}, not {model.engine!r}")
+    return _ENGINES[model.engine, has_trees]
+
+
 def _convert(model: Description, folder: Path) -> None:
+    engine = _engine_of(model)
     converted = (_convert_trees if model.kind == "xgboost" else _convert_network)(model, folder)
     features = [
         f"{policy} {' '.join(name.split())}"
         for policy, name in zip(converted.missing, converted.features, strict=True)
     ]
-    manifest = [converted.engine_type, str(len(model.files)), *features]
+    manifest = [engine.type + converted.template_arguments, str(len(model.files)), *features]
     (folder / "classifier.txt").write_text("\n".join(manifest) + "\n", encoding="utf-8")
-    for header in (
-        SHARED_HEADERS / "folds.h",
-        KERNELS / "classifier.h",
-        KERNELS / converted.headers[0],
-    ):
-        shutil.copy(header, folder)
-    includes = "".join(f'#include "{header}"\n' for header in converted.headers)
+    shutil.copy(SHARED_HEADERS / "folds.h", folder)
+    for header in "classifier.h", *engine.headers:
+        shutil.copy(KERNELS / header, folder)
+    headers = [*engine.headers, *["sofie.h"] * (model.engine == "sofie")]
+    includes = "".join(f'#include "{header}"\n' for header in headers)
     (folder / "model.h").write_text(f"#pragma cling optimize(3)\n{includes}")
 
     classifier = open_classifier(model, folder)
@@ -122,62 +141,54 @@ def _convert_trees(model: Description, folder: Path) -> _Converted:
         (folder / f"fold{fold}.txt").write_text(trees.text())
         probes = trees.probes(with_missing=native)
         references.append((probes, trees.library_scores(probes)))
-    engine_type, header = _TREE_ENGINES[model.engine]
-    return _Converted(
-        engine_type, [header], names, ["native" if native else "refused"] * len(names), references
-    )
+    return _Converted(names, ["native" if native else "refused"] * len(names), references)
 
 
 def _convert_network(model: Description, folder: Path) -> _Converted:
-    if model.engine != "hepsift":
-        raise HepsiftError(f"the engine '{model.engine}' runs only trees")
     read = (
         partial(read_onnx, model.files)
         if model.kind == "onnx"
         else partial(read_networks, model.files, model.flagged)
     )
     networks = run_isolated(Task(f"reading {model.files[0]}", read))
-    layouts: dict[str, str] = {}
-    for fold, network in enumerate(networks):
-        name = _layout_name(network.graph)
-        single = _generate(name, 1, network.graph, folder / f"fold{fold}.txt")
-        if name not in layouts:
-            single = single.replace(
-                "TMVA::Experimental::SOFIE::Gemm_Call(", "hepsift::multiply_one("
-            )
-            # Both sessions read the same weights.
-            layouts[name] = single + _generate(
-                f"{name}batch", _BATCH, network.graph, Path(os.devnull)
-            )
-        (folder / f"fold{fold}.txt.layout").write_text(f"{list(layouts).index(name)}\n")
-    (folder / "sofie.h").write_text("".join(layouts.values()))
-    types = [
-        f"hepsift::Network<TMVA_SOFIE_{name}::Session, TMVA_SOFIE_{name}batch::Session, {_BATCH}>"
-        for name in layouts
-    ]
     if len({network.graph.inputs for network in networks}) > 1:
         raise HepsiftError(f"the folds in {model.files[0].parent} take different features")
     names = _named(model, networks[0].graph.inputs - len(model.flagged), networks[0].features)
+    graphs = {folder / f"fold{fold}.txt": network.graph for fold, network in enumerate(networks)}
     return _Converted(
-        types[0] if len(types) == 1 else f"hepsift::AnyNetwork<{', '.join(types)}>",
-        ["network.h", "sofie.h"],
         names,
         ["flagged" if index in model.flagged else "refused" for index in range(len(names))],
         [(network.probes, network.library_scores) for network in networks],
+        (_write_sofie if model.engine == "sofie" else _write_dense)(graphs),
     )
 
 
-def _layout_name(graph: Graph) -> str:
-    shapes = [values.shape for values in graph.constants.values()]
-    return f"network{digest(graph.operations, shapes)}"
+def _write_dense(graphs: dict[Path, Graph]) -> str:
+    """See dense.h."""
+    for path, graph in graphs.items():
+        numbers, widths, lines, constants = {"x": 0}, [graph.inputs], [], []
+        for operator, (first, *others), result, slope in graph.operations:
+            own = [graph.constants[name] for name in others if name in graph.constants]
+            constants += [values.T.tobytes() for values in own]
+            widths.append(len(own[0]) if operator == "Gemm" else widths[numbers[first]])
+            second = numbers.get(others[0], -1) if others else -1
+            lines.append(f"{operator} {widths[-1]} {numbers[first]} {second} {slope:.9g}\n")
+            numbers[result] = len(numbers)
+        path.write_text("".join(lines))
+        Path(f"{path}.weights").write_bytes(b"".join(constants))
+    return ""
 
 
-def _generate(name: str, batch: int, graph: Graph, weights: Path) -> str:
+def _write_sofie(graphs: dict[Path, Graph]) -> str:
     import hepsift._models as kernels
 
-    constants = {
-        key: (values.shape, values.ravel().tolist()) for key, values in graph.constants.items()
-    }
-    return kernels.generate_network(
-        name, batch, graph.inputs, graph.operations, constants, str(weights)
-    )
+    layouts: dict[str, str] = {}
+    for path, graph in graphs.items():
+        constants = {name: (c.shape, c.ravel().tolist()) for name, c in graph.constants.items()}
+        name = f"network{digest(graph.operations, [shape for shape, _ in constants.values()])}"
+        layouts[name] = kernels.generate_network(
+            name, graph.inputs, graph.operations, constants, str(path)
+        )
+        Path(f"{path}.layout").write_text(f"{list(layouts).index(name)}\n")
+    path.with_name("sofie.h").write_text("".join(layouts.values()))
+    return f"<{', '.join(f'TMVA_SOFIE_{name}::Session' for name in layouts)}>"

@@ -3,7 +3,6 @@
 import json
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
@@ -20,7 +19,7 @@ class Description:
     kind: str
     files: list[Path]
     """One per fold."""
-    engine: Literal["hepsift", "rbdt"] = "hepsift"
+    engine: str = "hepsift"
     features: list[str] | None = None
     flagged: tuple[int, ...] = ()
     """For a network: the features that can be missing. See `with_missing_flags`."""

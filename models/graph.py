@@ -1,4 +1,4 @@
-"""A dense network as SOFIE operators, whichever library it came from."""
+"""A dense network as a list of operators, whichever library it came from."""
 
 import math
 from dataclasses import dataclass, field
@@ -39,7 +39,6 @@ class Graph:
 
     def dense(self, kernel: np.ndarray, bias: np.ndarray) -> None:
         self.width = kernel.shape[1]
-        # Apart, because in a batch SOFIE's Gemm leaves its bias at zero.
         self.apply("Gemm", kernel.T)
         self.apply("Add", bias)
 

@@ -1,4 +1,4 @@
-"""Reads a Keras network as a graph of SOFIE operators. For workers only: loads TensorFlow."""
+"""Reads a Keras network as a graph of operators. For workers only: loads TensorFlow."""
 
 import os
 from pathlib import Path

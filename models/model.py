@@ -18,18 +18,19 @@ from hepsift.models.conversion import (
     open_classifier,
 )
 from hepsift.models.description import Description
+from hepsift.trees import EVENT_TREE
 
 # A data frame runs lazily and knows a classifier only by its address, so these are never freed.
 _IN_DATA_FRAMES: set[Any] = set()
 
 
-def load_model(path: str | Path, *, engine: Literal["hepsift", "rbdt"] | None = None) -> "Model":
+def load_model(
+    path: str | Path, *, engine: Literal["hepsift", "rbdt", "sofie"] | None = None
+) -> "Model":
     """Loads an XGBoost `.json`, a `.keras` or `.onnx` file, or a `models/<model>/` folder.
 
-    `engine="rbdt"` runs trees through TMVA's RBDT, which refuses missing values.
+    `engine` replaces hepsift's own kernels by TMVA's: RBDT for trees, SOFIE for a network.
     """
-    if engine not in (None, "hepsift", "rbdt"):
-        raise HepsiftError(f"the engine is 'hepsift' or 'rbdt', not {engine!r}")
     description = Description.read(Path(path))
     return Model(replace(description, engine=engine or description.engine))
 
@@ -123,6 +124,19 @@ class Model:
                 raise HepsiftError(
                     f"there is no column '{name}'.{suggest(name, map(str, present))}"
                 )
+
+
+def score_events(
+    path: Path, wanted: Sequence[tuple[Model, Mapping[str, float]]]
+) -> list[np.ndarray]:
+    """Scores one of hepsift's event files by each model and its parameters, in one loop."""
+    import hepsift._models as kernels
+
+    scores = [kernels.WantedScore(m._classifier, m._constants(values)) for m, values in wanted]
+    try:
+        return kernels.score_tree(str(path), EVENT_TREE, "event", scores)
+    except RuntimeError as error:
+        raise HepsiftError(str(error)) from None
 
 
 def _as_keys(event: ArrayLike, count: int) -> np.ndarray:

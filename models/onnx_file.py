@@ -1,4 +1,4 @@
-"""Reads a dense ONNX network as a graph of SOFIE operators, with onnxruntime's scores beside it."""
+"""Reads a dense ONNX network as a graph of operators, with onnxruntime's scores beside it."""
 
 from pathlib import Path
 from typing import Any

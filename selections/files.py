@@ -12,6 +12,7 @@ from hepsift.selections.locations import Location, identity
 from hepsift.selections.tables import is_table, read_table
 
 _USUAL_TREE = "Events"
+_LEAST_CLUSTER = 20_000
 _ALIGNED_BY = ("event", "eventNumber", "run")
 
 
@@ -39,6 +40,8 @@ class InputFile:
     friends: tuple["InputFile", ...] = ()
     absent: tuple[str, ...] = ()
     """Triggers that this file lacks."""
+    clusters: tuple[int, ...] = ()
+    """Entries at which it can be divided without reading a basket twice."""
 
     def opener(self) -> Any:
         import hepsift._selections as kernels
@@ -52,8 +55,9 @@ class InputFile:
         return kernels.joined([own, *(friend.opener() for friend in self.friends)], self.absent)
 
     def described(self) -> "InputFile":
-        entries, schema = self.opener().describe()
-        return replace(self, entries=entries, schema=schema)
+        entries, schema, clusters = self.opener().describe()
+        sparse = {first // _LEAST_CLUSTER: first for first in clusters}
+        return replace(self, entries=entries, schema=schema, clusters=tuple(sparse.values()))
 
     def read(
         self, names: list[str], entries: np.ndarray | None = None

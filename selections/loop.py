@@ -4,7 +4,9 @@ Workers start by importing this, so it keeps clear of the config modules, which 
 """
 
 import math
+from bisect import bisect
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -63,6 +65,11 @@ class Rows(NamedTuple):
         keys, weights, values = (np.concatenate([part[i] for part in parts]) for i in range(3))
         return cls(keys, weights, values, parts[0].array_lengths)
 
+    def columns(self, names: list[str], scale: float) -> dict[str, np.ndarray]:
+        """As they are stored."""
+        named = dict(zip(names, self.values.T, strict=True))
+        return {"event": self.keys, "weight": self.weights * scale} | named
+
     def ordered(self) -> "Rows":
         """By key, and whatever the order of the files. The last value tells variations apart."""
         columns = [*self.values.T[-1:], self.keys]
@@ -90,7 +97,14 @@ def entry_ranges(
     size = _ENTRIES_PER_UNIT / (1 + len(compiled.program.variations) / _VARIATIONS_PER_HALVING)
     # Reading a table costs more than selecting from it, so each is read by one worker.
     units = 1 if file.kind == "table" else max(1, math.ceil(entries / size))
-    return [(entries * i // units, entries * (i + 1) // units) for i in range(units)]
+
+    def snapped(entry: int) -> int:
+        after = bisect(file.clusters, entry)
+        close = [c for c in file.clusters[max(after - 1, 0) : after + 1] if 0 < c < entries]
+        nearest = min(close, key=lambda first: abs(first - entry), default=entry)
+        return nearest if abs(nearest - entry) < entries / units / 3 else entry
+
+    return list(pairwise([0, *(snapped(entries * i // units) for i in range(1, units)), entries]))
 
 
 def select_range(compiled: SampleProgram, file: InputFile, begin: int, end: int) -> Selected:

@@ -12,6 +12,7 @@ import numpy as np
 from hepsift.errors import HepsiftError
 from hepsift.selections.loop import UNEQUAL_ARRAYS, Rows, Selected, Tally
 from hepsift.storage import checksum, replacing, write_json
+from hepsift.trees import write_events
 
 _VALUES_PER_CHUNK = 4_000_000
 _KEYS_PER_UNIT = 64
@@ -89,6 +90,9 @@ class Units:
             )
             total[: len(own)] += own
         return total.astype(float)
+
+    def write(self, part: str, names: list[str], scale: float, path: Path) -> None:
+        write_events(path, (rows.columns(names, scale) for rows in self.chunks(part, len(names))))
 
     def chunks(self, part: str, width: int) -> Iterator[Rows]:
         """All rows in the order of their keys, a range at a time. There is always one range."""

@@ -1,5 +1,7 @@
 """hepsift's commands, in the order of a workflow."""
 
+import atexit
+import gc
 import os
 import shlex
 import sys
@@ -10,6 +12,7 @@ import typer
 
 from hepsift.errors import HepsiftError
 from hepsift.version import __version__
+from hepsift.workers import Workers, collect_rarely
 
 app = typer.Typer(
     add_completion=False,
@@ -126,12 +129,20 @@ def init(
     print(f"\nWrote {path}. Next: hepsift run {shlex.quote(str(path))}", file=sys.stderr)
 
 
+def _early_workers(cores: int | None) -> Workers:
+    """ROOT starts while the config's libraries load. The workers end with this process."""
+    workers = Workers(cores)
+    workers.start_early(1)
+    return workers
+
+
 @app.command()
 def check(config: ConfigPath, cores: Cores = None, files: Files = None) -> None:
     """Open every file and compile every expression."""
+    workers = _early_workers(cores)
     from hepsift.analysis.stages.analysis import Analysis
 
-    entries = Analysis.from_file(config, files=files or ()).check(cores=cores)
+    entries = Analysis.from_file(config, files=files or ()).check(cores=workers)
     print(f"{config} is valid: {len(entries)} samples, {sum(entries.values()):,} entries")
 
 
@@ -149,6 +160,7 @@ def _add_stage(name: str, summary: str) -> None:
         toys: Toys = 0,
         seed: ToySeed = 0,
     ) -> None:
+        workers = _early_workers(cores)
         from hepsift.analysis.report.terminal import print_summary
         from hepsift.analysis.stages.analysis import Analysis
 
@@ -162,7 +174,7 @@ def _add_stage(name: str, summary: str) -> None:
         )
         stage, folder = "report" if name == "run" else name, output or analysis.default_folder
         results = analysis.run(
-            folder, stage=stage, cores=cores, dask=dask, toys=toys, toy_seed=seed
+            folder, stage=stage, cores=workers, dask=dask, toys=toys, toy_seed=seed
         )
         answered = results["significance"] or "detection" in results
         print_summary(results, cut_flows=stage == "select" or not answered)
@@ -213,9 +225,10 @@ def infer(
 
 
 def main() -> None:
-    os.environ["OPENBLAS_NUM_THREADS"] = (
-        "1"  # numpy's idle threads would spin on the workers' cores
-    )
+    # numpy's idle threads would spin on the workers' cores, and pydantic search every package.
+    os.environ |= {"OPENBLAS_NUM_THREADS": "1", "PYDANTIC_DISABLE_PLUGINS": "1"}
+    collect_rarely()
+    atexit.register(gc.freeze)  # else the exit begins with a search of all objects
     try:
         app()
     except (HepsiftError, OSError) as error:

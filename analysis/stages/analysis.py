@@ -7,19 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from hepsift.analysis.report.cutflow_files import write_cut_flows
-from hepsift.analysis.stages.counting import run_counts
-from hepsift.analysis.stages.explanation import explained_models, run_explanation
-from hepsift.analysis.stages.fitting import run_fits
-from hepsift.analysis.stages.generalisation import run_generalisation
-from hepsift.analysis.stages.histograms import run_histograms
 from hepsift.analysis.stages.job import Job
-from hepsift.analysis.stages.projection import run_projections
 from hepsift.analysis.stages.results import gather_results
-from hepsift.analysis.stages.scan import declared_variables, run_scan
-from hepsift.analysis.stages.scoring import run_scoring
 from hepsift.analysis.stages.selection import prepare, run_selection
-from hepsift.analysis.stages.skimming import run_skims
-from hepsift.analysis.stages.training import run_training
 from hepsift.cluster import Cluster
 from hepsift.config.analysis import Config
 from hepsift.config.quick_look import limited
@@ -33,7 +23,7 @@ Steps = list[Callable[[Job], None]]
 
 
 def _on_demand(module: str, function: str) -> Callable[..., None]:
-    """For a step that needs SciPy, which takes longer to load than a small selection to run."""
+    """Loading every stage would take longer than a small selection does."""
 
     def step(job: Job, **options: int) -> None:
         getattr(import_module(f"{__package__}.{module}"), function)(job, **options)
@@ -41,10 +31,24 @@ def _on_demand(module: str, function: str) -> Callable[..., None]:
     return step
 
 
+run_counts = _on_demand("counting", "run_counts")
+run_explanation = _on_demand("explanation", "run_explanation")
+run_fits = _on_demand("fitting", "run_fits")
+run_generalisation = _on_demand("generalisation", "run_generalisation")
+run_histograms = _on_demand("histograms", "run_histograms")
+run_projections = _on_demand("projection", "run_projections")
+run_scan = _on_demand("scan", "run_scan")
+run_scoring = _on_demand("scoring", "run_scoring")
+run_skims = _on_demand("skimming", "run_skims")
+run_training = _on_demand("training", "run_training")
 run_detection = _on_demand("detection", "run_detection")
 run_likelihood = _on_demand("limits", "run_likelihood")
 run_toys = _on_demand("limits", "run_toys")
 run_report = _on_demand("reporting", "run_report")
+
+
+def _workers(cores: int | Workers | None) -> Workers:
+    return cores if isinstance(cores, Workers) else Workers(cores)
 
 
 class Analysis:
@@ -82,7 +86,7 @@ class Analysis:
         out: str | Path | None = None,
         *,
         stage: str = "report",
-        cores: int | None = None,
+        cores: int | Workers | None = None,
         dask: str | None = None,
         toys: int = 0,
         toy_seed: int = 0,
@@ -98,7 +102,7 @@ class Analysis:
                 steps.index(run_likelihood) + 1, partial(run_toys, count=toys, seed=toy_seed)
             )
         folder = Path(self.default_folder if out is None else out).absolute()
-        with Workers(cores) as workers, Cluster(dask or "", workers.cores) as cluster:
+        with _workers(cores) as workers, Cluster(dask or "", workers.cores) as cluster:
             job = Job.plan(self.config, folder, workers, cluster if dask else workers, toys > 0)
             with exclusive(folder):
                 for step in (
@@ -113,12 +117,12 @@ class Analysis:
                 write_json(folder / "results.json", results)
         return results
 
-    def check(self, *, cores: int | None = None) -> dict[str, int]:
+    def check(self, *, cores: int | Workers | None = None) -> dict[str, int]:
         """Opens every file and compiles every expression. Returns each sample's entries."""
         files = {
             sample: find_files(self.config, sample) for sample in self.config.samples_with_files()
         }
-        with Workers(cores) as workers:
+        with _workers(cores) as workers:
             prepared = prepare(self.config, files, workers, [])
         return {
             name: sum(file.entries for file in found.files) for name, (found, _) in prepared.items()
@@ -147,7 +151,7 @@ class Analysis:
             *only_if(settings.models or not (regions and searches), *scores, run_fits),
             *only_if(regions and searches, run_likelihood),
         ]
-        explain = [*regions, *only_if(explained_models(config), *scores), run_explanation]
+        explain = [*regions, *only_if(config.explained_models(), *scores), run_explanation]
         steps: dict[str, Steps] = {
             "select": early,
             "skim": [run_skims],
@@ -159,7 +163,7 @@ class Analysis:
             "detect": [*regions, run_detection, run_report],
             "report": [
                 *regions,
-                *only_if(searches and declared_variables(config), run_scan),
+                *only_if(searches and config.scanned_variables(), run_scan),
                 *only_if(settings.models or (regions and searches), *fits),
                 *only_if(searches, run_generalisation),
                 *only_if(settings.projections and searches, run_projections),

@@ -1,6 +1,5 @@
 """The yields of the regions, and the significance of the selection alone in the full likelihood."""
 
-import math
 from functools import partial
 from itertools import combinations
 from pathlib import Path
@@ -29,15 +28,6 @@ def run_counts(job: Job) -> None:
     job.records.save("count", {"regions": regions, "outcomes": outcomes}, files)
 
 
-def tally(events: Events) -> dict[str, Any]:
-    weights = events.weights
-    return {
-        "events": len(weights),
-        "yield": float(weights.sum()),
-        "error": math.sqrt(weights @ weights),
-    }
-
-
 def _selection(store: Store, signal: str) -> tuple[Outcome, list[Path]]:
     search = Search(store, signal)
     return search.count("selection"), search.files
@@ -52,7 +42,7 @@ def _yields(store: Store) -> dict[str, Any]:
     regions: dict[str, Any] = {}
     for name, region in config.regions().items():
         counts = {
-            s: tally(events.where(store.in_region(events, name))) for s, events in samples.items()
+            s: events.where(store.in_region(events, name)).tally() for s, events in samples.items()
         }
         regions[name] = {"role": region.role, "samples": counts}
         if data is not None and not (region.role == "signal" and config.hides_signal_regions):

@@ -49,6 +49,11 @@ class Events:
     def is_signal(self) -> np.ndarray:
         return self.column(_SIGNAL)
 
+    def tally(self) -> dict[str, float]:
+        weights = self.weights
+        error = float(np.sqrt(weights @ weights))
+        return {"events": len(weights), "yield": float(weights.sum()), "error": error}
+
     def where(self, mask: np.ndarray) -> "Events":
         return self if mask.all() else Events(lambda name: self.column(name)[mask])
 

@@ -8,16 +8,10 @@ import numpy as np
 from hepsift.analysis.stages.events import Store
 from hepsift.analysis.stages.job import Job
 from hepsift.analysis.stages.requirements import require_signal_and_background, signals_with_events
-from hepsift.config.analysis import Config
 from hepsift.config.schema import Explain
 from hepsift.errors import HepsiftError
 from hepsift.models.shapley import shapley_values
 from hepsift.workers import Task, report_progress
-
-
-def explained_models(config: Config) -> list[str]:
-    chosen = (config.settings.explain or Explain()).models
-    return list(config.settings.models) if chosen is None else chosen
 
 
 def run_explanation(job: Job) -> None:
@@ -25,7 +19,7 @@ def run_explanation(job: Job) -> None:
     if job.records.current("explain") is not None:
         return
     require_signal_and_background(job, "explain", config.simulated_samples())
-    models = explained_models(config)
+    models = config.explained_models()
     own = (config.settings.models[model].features or [] for model in models)
     features = (
         wanted.features

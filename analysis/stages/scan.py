@@ -15,13 +15,8 @@ from hepsift.analysis.stages.requirements import (
 )
 from hepsift.analysis.stages.search import Search
 from hepsift.analysis.statistics.counting import TunedCuts
-from hepsift.config.analysis import Config
 from hepsift.errors import HepsiftError, NoResult
 from hepsift.selections.program import kinematic_variables
-
-
-def declared_variables(config: Config) -> list[str]:
-    return [*(config.settings.features or []), *(config.settings.scan.variables or [])]
 
 
 def scanned_cuts(job: Job, signal: str) -> TunedCuts | None:
@@ -34,9 +29,9 @@ def run_scan(job: Job) -> None:
     if job.records.current("scan") is not None:
         return
     require_signal_and_background(job, "the cut scan", config.simulated_samples())
-    if not declared_variables(config):
+    if not config.scanned_variables():
         raise HepsiftError("the cut scan needs `features` or `scan.variables`")
-    wanted = [*declared_variables(config), *kinematic_variables(config)]
+    wanted = [*config.scanned_variables(), *kinematic_variables(config)]
     # The full likelihood also applies the cuts to data and to alternative samples.
     cut = (
         list(config.settings.samples) if config.declares_likelihood else config.simulated_samples()

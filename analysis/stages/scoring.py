@@ -3,26 +3,24 @@
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from hepsift.analysis.stages.events import RELEASED, VARIED, Events, Store
 from hepsift.analysis.stages.job import Job
-from hepsift.analysis.stages.selection import event_columns
 from hepsift.analysis.stages.training import training_events
 from hepsift.cluster import Cluster, Parcel
 from hepsift.config.analysis import Config, column_name
 from hepsift.errors import HepsiftError
 from hepsift.models.conversion import require_agreement
 from hepsift.models.description import Description
-from hepsift.models.model import Model, load_model
+from hepsift.models.model import Model, load_model, score_events
 from hepsift.progress import showing
 from hepsift.selections.inputs import SampleFiles
 from hepsift.selections.loop import Rows, entry_ranges, select_range
 from hepsift.selections.program import build_program
 from hepsift.storage import replacing
-from hepsift.trees import EVENT_TREE, write_events
+from hepsift.trees import write_events
 from hepsift.workers import Task, report_progress
 
 
@@ -123,18 +121,11 @@ def _score(store: Store, files: list[tuple[str, str]]) -> None:
 def _inline(
     store: Store, sample: str, suffix: str, wanted: dict[str, tuple[Model, dict[str, float]]]
 ) -> dict[str, np.ndarray]:
-    import ROOT
-
-    defined = {name: f"hepsift_score{index}" for index, name in enumerate(wanted)}
-    with ROOT.TFile(str(store.events_path(sample, suffix))) as file:
-        frame: Any = ROOT.RDataFrame(file[EVENT_TREE])
-        for name, (model, values) in wanted.items():
-            frame = model.define(frame, defined[name], event="event", parameters=values)
-        try:
-            arrays = frame.AsNumpy(list(defined.values()))
-        except ROOT.std.runtime_error as error:
-            raise HepsiftError(f"cannot score '{sample}': {error.what()}") from None
-    return {name: np.array(arrays[column], float) for name, column in defined.items()}
+    try:
+        scores = score_events(store.events_path(sample, suffix), list(wanted.values()))
+    except HepsiftError as error:
+        raise HepsiftError(f"cannot score '{sample}': {error}") from None
+    return dict(zip(wanted, scores, strict=True))
 
 
 def _release(
@@ -152,7 +143,7 @@ def _release(
         for span in entry_ranges(file, built, store.config.fraction)
     ]
     rows = Rows.joined([select_range(built, *span).nominal for span in spans]).ordered()
-    columns = event_columns(rows, built.variables, 1.0)
+    columns = rows.columns(list(map(column_name, built.variables)), 1.0)
     scores = {
         name: model.predict(columns, event=columns["event"], parameters=values)
         for name, (model, values) in wanted.items()

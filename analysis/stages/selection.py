@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from hepsift.analysis.stages.counting import tally
 from hepsift.analysis.stages.events import VARIATION, VARIED, Store
 from hepsift.analysis.stages.job import Job, Runner, code_digest
 from hepsift.config.analysis import Config, column_name
@@ -19,13 +18,12 @@ from hepsift.selections.cutflow import Normalisation, cut_flow
 from hepsift.selections.files import InputFile, Request, inspect_file
 from hepsift.selections.inputs import SampleFiles
 from hepsift.selections.locations import identity
-from hepsift.selections.loop import RUN, Rows, SampleProgram, entry_ranges, select_range
+from hepsift.selections.loop import RUN, SampleProgram, entry_ranges, select_range
 from hepsift.selections.program import build_program, require_resolved_somewhere
 from hepsift.selections.tables import is_table
 from hepsift.selections.units import Unit, Units
 from hepsift.storage import digest, replacing
-from hepsift.trees import write_events
-from hepsift.workers import Task
+from hepsift.workers import Task, Workers
 
 _BYTES_PER_WORKER = 30_000_000
 _USE_STREAMS = "List each stream's `triggers`, and make each a sample with its `stream`"
@@ -46,14 +44,9 @@ def prepare(
     """
     requests = [request for own in files.values() for request in own]
     tasks = [Task(f"opening {r.path}", partial(inspect_file, r)) for r in requests]
-    # Workers that a large input will need start ROOT now, not when the first is already busy.
-    local = (
-        r.path
-        for r in requests[: workers.cores]
-        if isinstance(r.path, Path) and not is_table(r.path)
-    )
-    needed = sum(path.stat().st_size for path in local) // _BYTES_PER_WORKER
-    tasks += tasks[:1] * (min(workers.cores, needed) - len(tasks))
+    if isinstance(workers, Workers):
+        local = (r.path for r in requests if isinstance(r.path, Path) and not is_table(r.path))
+        workers.start_early(sum(path.stat().st_size for path in local) // _BYTES_PER_WORKER)
     inspected: dict[int, InputFile] = {}
     schemas: dict[int, list[dict[str, str]]] = {}
 
@@ -76,11 +69,6 @@ def prepare(
     distinct = {built.program.source: built.program for _, built in prepared.values()}
     workers.run([Task("compiling the config", program.compile) for program in distinct.values()])
     return prepared
-
-
-def event_columns(rows: Rows, names: list[str], scale: float) -> dict[str, np.ndarray]:
-    columns = {"event": rows.keys, "weight": rows.weights * scale}
-    return columns | dict(zip(map(column_name, names), rows.values.T, strict=True))
 
 
 def run_selection(job: Job) -> None:
@@ -133,7 +121,7 @@ def _require_distinct(store: Store, samples: list[str]) -> None:
 
 def _estimate(store: Store, name: str) -> dict[str, Any]:
     """A background from data is put together from other samples' events whenever it is read."""
-    row = {"cut": "all", **tally(store.sample(name))}
+    row = {"cut": "all", **store.sample(name).tally()}
     return {"cutflow": [row], "sample": _summary(store.config, name, row, [], None), "notes": []}
 
 
@@ -162,7 +150,13 @@ def _select(job: Job, pending: list[str]) -> None:
         writes += [
             Task(
                 f"writing {path}",
-                partial(_write, merged, _names(built, merged, suffix), normalisation.total, path),
+                partial(
+                    merged.write,
+                    "varied" if suffix == VARIED else "nominal",
+                    list(map(column_name, _names(built, merged, suffix))),
+                    normalisation.total,
+                    path,
+                ),
             )
             for suffix, path in zip(suffixes, written[sample], strict=True)
         ]
@@ -225,11 +219,6 @@ def _names(built: SampleProgram, units: Units, suffix: str) -> list[str]:
         *built.factors,
         *(label for array in _members(built, units) for label in array),
     ]
-
-
-def _write(units: Units, names: list[str], scale: float, path: Path) -> None:
-    chunks = units.chunks("varied" if VARIATION in names else "nominal", len(names))
-    write_events(path, (event_columns(rows, names, scale) for rows in chunks))
 
 
 def _summary(

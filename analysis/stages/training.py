@@ -170,7 +170,7 @@ def _describe(
         shutil.copy(fold.path, path)
     return replace(
         bare,
-        engine=settings.engine if isinstance(settings, Trees) else "hepsift",
+        engine=settings.engine,
         features=[*map(column_name, config.features_of(model)), *(settings.parameters or [])],
         flagged=events.flagged,
     )

@@ -1,33 +1,35 @@
-"""The sneutrino selection in uproot and awkward: select_awkward.py FILE OUT.npz CORES."""
+"""The sneutrino selection in uproot and awkward: select_awkward.py FILE OUT CORES VARIED."""
 
 import sys
-from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 import awkward as ak
 import numpy as np
-import uproot
+from chunks import over_chunks
+from cuts import LIMITS, OVERLAPS, SCALES
 
-STEP = 500_000
-LIMITS = {"Electron": (15, 2.5), "Muon": (15, 2.5), "Tau": (15, 2.5), "Jet": (20, 2.8)}
-OVERLAPS = [
-    ("Jet", "Electron", 0.2), ("Jet", "Muon", 0.2), ("Jet", "Tau", 0.2), ("Electron", "Jet", 0.4),
-    ("Muon", "Jet", 0.4), ("Tau", "Jet", 0.4), ("Electron", "Tau", 0.4), ("Muon", "Tau", 0.4),
-]  # fmt: skip
 FIELDS = {name: ["pt", "eta", "phi"] + ["charge"] * (name in ("Muon", "Tau")) for name in LIMITS}
 SCALARS = ["event", "genWeight", "MET_pt", "MET_phi"]
 
 
-def select(path: str, start: int) -> dict[str, np.ndarray]:
-    branches = [f"{name}_{field}" for name, fields in FIELDS.items() for field in fields]
-    with uproot.open(path, array_cache=None) as file:
-        events = file["Events"].arrays(
-            branches + SCALARS, entry_start=start, entry_stop=start + STEP
-        )
+def accepted(events: ak.Array, name: str, factor: float = 1) -> ak.Array:
+    fields = {field: events[f"{name}_{field}"] for field in FIELDS[name]}
+    if factor != 1:
+        fields["pt"] = ak.values_astype(fields["pt"] * np.float64(factor), np.float32)
+    found, (pt, eta) = ak.zip(fields), LIMITS[name]
+    return found[(found.pt >= pt) & (abs(found.eta) < np.float64(eta))]
+
+
+def select_all(scales: list, events: ak.Array) -> list[dict[str, np.ndarray]]:
     events = events[(ak.num(events.Tau_pt) >= 2) & (ak.num(events.Muon_pt) >= 1)]
-    objects = {}
-    for name, (pt, eta) in LIMITS.items():
-        found = ak.zip({field: events[f"{name}_{field}"] for field in FIELDS[name]})
-        objects[name] = found[(found.pt >= pt) & (abs(found.eta) < np.float64(eta))]
+    events = ak.to_packed(events) if scales else events
+    nominal = {name: accepted(events, name) for name in LIMITS}
+    changes = ({name: accepted(events, name, f)} for name, *factors in scales for f in factors)
+    found = [select(events, nominal), *(select(events, nominal | change) for change in changes)]
+    return [own | {"variation": np.full(len(own["event"]), i)} for i, own in enumerate(found)]
+
+
+def select(events: ak.Array, objects: dict[str, ak.Array]) -> dict[str, np.ndarray]:
     enough = (ak.num(objects["Tau"]) >= 2) & (ak.num(objects["Muon"]) >= 1)
     events, objects = events[SCALARS][enough], {name: o[enough] for name, o in objects.items()}
 
@@ -52,8 +54,10 @@ def select(path: str, start: int) -> dict[str, np.ndarray]:
 
 
 if __name__ == "__main__":
-    source, target, cores = sys.argv[1:]
-    starts = range(0, uproot.open(source)["Events"].num_entries, STEP)
-    with ProcessPoolExecutor(int(cores)) as pool:
-        parts = list((pool.map if int(cores) > 1 else map)(select, [source] * len(starts), starts))
+    source, target, cores, varied = sys.argv[1:]
+    branches = [f"{name}_{field}" for name, fields in FIELDS.items() for field in fields]
+    each = partial(select_all, SCALES * int(varied))
+    parts = [
+        p for chunk in over_chunks(each, source, branches + SCALARS, int(cores)) for p in chunk
+    ]
     np.savez(target, **{name: np.concatenate([part[name] for part in parts]) for name in parts[0]})

@@ -1,15 +1,11 @@
-"""The sneutrino selection in plain RDataFrame: select_rdataframe.py FILE OUT.npz CORES."""
+"""The sneutrino selection in plain RDataFrame: select_rdataframe.py FILE OUT CORES VARIED."""
 
 import sys
 
 import numpy as np
 import ROOT
+from cuts import LIMITS, OVERLAPS, SCALES
 
-LIMITS = {"Electron": (15, 2.5), "Muon": (15, 2.5), "Tau": (15, 2.5), "Jet": (20, 2.8)}
-OVERLAPS = [
-    ("Jet", "Electron", 0.2), ("Jet", "Muon", 0.2), ("Jet", "Tau", 0.2), ("Electron", "Jet", 0.4),
-    ("Muon", "Jet", 0.4), ("Tau", "Jet", 0.4), ("Electron", "Tau", 0.4), ("Muon", "Tau", 0.4),
-]  # fmt: skip
 HELPERS = """
 using ROOT::RVecF, ROOT::RVecI;
 RVecI apart(RVecI good, const RVecF &eta, const RVecF &phi, const RVecI &rival_good,
@@ -27,13 +23,22 @@ RVecI triplet(const RVecI &taus, const RVecI &charge, const RVecI &muons, const 
         if (muons[k] && mu_charge[k] == -charge[i]) return {i, j, k};
   return {};
 }
+std::vector<double> flattened(const std::vector<ROOT::RVecD> &rows) {
+  std::vector<double> flat;
+  for (const auto &row : rows) flat.insert(flat.end(), row.begin(), row.end());
+  return flat;
+}
 """
 
-source, target, cores = sys.argv[1:]
+source, target, cores, varied = sys.argv[1:]
 if int(cores) > 1:
     ROOT.EnableImplicitMT(int(cores))
 ROOT.gInterpreter.Declare("#pragma cling optimize(3)\n" + HELPERS)
 frame = ROOT.RDataFrame("Events", source).Filter("nTau >= 2 && nMuon >= 1")
+scales = SCALES * int(varied)
+for number, (name, *factors) in enumerate(scales):
+    shifted = ", ".join(f"RVecF({name}_pt * {factor})" for factor in factors)
+    frame = frame.Vary(f"{name}_pt", f"ROOT::RVec<RVecF>{{{shifted}}}", 2, f"scale{number}")
 good = {name: f"good_{name}" for name in LIMITS}
 for name, (pt, eta) in LIMITS.items():
     frame = frame.Define(good[name], f"{name}_pt >= {pt} && abs({name}_eta) < {eta}")
@@ -51,4 +56,15 @@ for index, (pick, name) in enumerate([("tau1", "Tau"), ("tau2", "Tau"), ("mu", "
     columns |= {f"{pick}_{f}": f"{name}_{f}[picks[{index}]]" for f in ("pt", "eta", "phi")}
 for name, expression in columns.items():
     frame = frame.Define(name, expression)
-np.savez(target, **frame.AsNumpy(["event", "genWeight", "MET_pt", "MET_phi", *columns]))
+names = ["event", "genWeight", "MET_pt", "MET_phi", *columns]
+if scales:
+    listed = ", ".join(f"double({name})" for name in names)
+    taken = frame.Define("row", f"ROOT::RVecD{{{listed}}}").Take["ROOT::RVecD"]("row")
+    varied = ROOT.RDF.Experimental.VariationsFor(taken)
+    keys = ["nominal", *(f"scale{n}:{side}" for n in range(len(scales)) for side in (0, 1))]
+    tables = [np.array(ROOT.flattened(varied[key])).reshape(-1, len(names)) for key in keys]
+    found = dict(zip(names, np.concatenate(tables).T, strict=True))
+    np.savez(target, **found, variation=np.repeat(range(len(keys)), list(map(len, tables))))
+else:
+    found = frame.AsNumpy(names)
+    np.savez(target, **found, variation=np.zeros(len(found["event"])))

@@ -318,6 +318,13 @@ class Config:
             if set(own.parameters or []) <= set(self.parameters_of(process))
         ]
 
+    def explained_models(self) -> list[str]:
+        chosen = self.settings.explain and self.settings.explain.models
+        return chosen if isinstance(chosen, list) else list(self.settings.models)
+
+    def scanned_variables(self) -> list[str]:
+        return [*(self.settings.features or []), *(self.settings.scan.variables or [])]
+
     def score_name(self, model: str, signal: str) -> str:
         return f"{model} for {signal}" if self.settings.models[model].parameters else model
 

@@ -146,6 +146,7 @@ class Network(Model):
     schedule: Schedule = "plateau"
     plateau: Plateau = Plateau()
     members: Count = Field(1, le=16)
+    engine: Literal["hepsift", "sofie"] = "hepsift"
 
     @model_validator(mode="before")
     @classmethod

@@ -1,3 +1,4 @@
+#include <TROOT.h>
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
@@ -9,6 +10,7 @@ namespace py = pybind11;
 
 PYBIND11_MODULE(_core, module) {
   module.def("fold_of", py::vectorize(hepsift::fold_of));
+  module.def("start_root", [] { ROOT::GetROOT(); });
   using Column = std::tuple<std::string, py::array, std::string>;
   py::class_<hepsift::TreeWriter>(module, "TreeWriter")
       .def(py::init<std::string, bool>())

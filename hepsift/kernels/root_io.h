@@ -4,6 +4,7 @@
 #include <TError.h>
 #include <TFile.h>
 
+#include <bit>
 #include <cstdint>
 #include <memory>
 #include <mutex>
@@ -56,6 +57,17 @@ inline std::unique_ptr<TFile> open_root_file(const std::string &path) {
   if (file->TestBit(TFile::kRecovered))
     throw std::runtime_error("its writer never closed it, so events may be missing");
   return file;
+}
+
+// Between ROOT's big-endian numbers and the machine's.
+template <class T>
+[[gnu::always_inline]] inline void swap_bytes(const void *from, std::size_t count, void *to) {
+  static_assert(std::endian::native == std::endian::little);
+  const auto *__restrict in = static_cast<const char *>(from);
+  auto *__restrict out = static_cast<char *>(to);
+  for (std::size_t i = 0; i < count; ++i)
+    for (std::size_t byte = 0; byte < sizeof(T); ++byte)
+      out[i * sizeof(T) + byte] = in[i * sizeof(T) + sizeof(T) - 1 - byte];
 }
 
 // Calls `visit(T{}, numpy's name for T, ROOT's leaf code)` for each type of number, until true.

@@ -1,59 +1,44 @@
 #include "trees.h"
 
-#include <TLeaf.h>
+#include <TLeafI.h>
 #include <TTree.h>
 
 #include <algorithm>
 #include <cstring>
 
+#include "packed_basket.h"
 #include "root_io.h"
 
 namespace hepsift {
 namespace {
 
-void fill_tree(TTree &tree, const std::vector<ColumnView> &columns) {
-  const int basket_bytes = std::clamp<int>((1 << 25) / columns.size(), 1 << 14, 1 << 19);
-  const bool is_new = tree.GetListOfBranches()->IsEmpty();
-  struct Cursor {
-    const char *next;
-    const std::int32_t *counts;
-    std::size_t item_bytes;
-    std::vector<char> entry;  // where the branch reads from
-  };
-  const std::size_t entries = columns.front().size;
-  std::vector<Cursor> cursors;
-  cursors.reserve(columns.size());
-  std::map<std::string, const std::int32_t *> counters{{"", nullptr}};
-  for (const auto &column : columns) {
-    counters[column.name] = reinterpret_cast<const std::int32_t *>(column.data);
-    const auto *counts = counters.at(column.counter);
-    const int longest = counts && entries ? *std::max_element(counts, counts + entries) : 1;
-    const bool known = for_each_number_type([&](auto number, const char *type, char code) {
-      if (column.type != type) return false;
-      auto &cursor = cursors.emplace_back(column.data, counts, sizeof number);
-      cursor.entry.resize(std::max(longest, 1) * sizeof number);
+constexpr std::size_t kBasketEntries = 1 << 15;
+
+void add_column(TTree &tree, const ColumnView &column, std::size_t entries,
+                const std::int32_t *counts, bool lzma) {
+  const bool known = for_each_number_type([&]<class T>(T, const char *type, char code) {
+    if (column.type != type) return false;
+    auto *branch = tree.GetBranch(column.name.c_str());
+    if (!branch) {
       const auto leaves = column.name + (counts ? "[" + column.counter + "]" : "") + "/" + code;
-      if (is_new)
-        tree.Branch(column.name.c_str(), cursor.entry.data(), leaves.c_str(), basket_bytes);
-      else
-        tree.GetBranch(column.name.c_str())->SetAddress(cursor.entry.data());
-      return true;
-    });
-    if (!known) throw std::logic_error("cannot store " + column.type);
-  }
-  for (std::size_t entry = 0; entry < entries; ++entry) {
-    for (auto &cursor : cursors) {
-      const std::size_t bytes = (cursor.counts ? cursor.counts[entry] : 1) * cursor.item_bytes;
-      std::copy_n(cursor.next, bytes, cursor.entry.data());
-      cursor.next += bytes;
+      branch = tree.Branch(column.name.c_str(), static_cast<void *>(nullptr), leaves.c_str());
     }
-    tree.Fill();
-  }
+    if (counts && entries) {  // readers size their arrays by it
+      auto *counter = static_cast<TLeafI *>(tree.GetLeaf(column.counter.c_str()));
+      counter->SetMaximum(std::max(counter->GetMaximum(), *std::max_element(counts, counts + entries)));
+    }
+    const auto *values = reinterpret_cast<const T *>(column.data);
+    for (std::size_t first = 0; first < entries; first += kBasketEntries)
+      values += PackedBasket(*branch).write(values, std::min(kBasketEntries, entries - first),
+                                            counts ? counts + first : nullptr, lzma);
+    return true;
+  });
+  if (!known) throw std::logic_error("cannot store " + column.type);
 }
 
 }  // namespace
 
-TreeWriter::TreeWriter(const std::string &path, bool lzma) {
+TreeWriter::TreeWriter(const std::string &path, bool lzma) : lzma_(lzma) {
   // Both carry checksums. ROOT's ZSTD baskets do not, so damage there goes unnoticed.
   constexpr int kLzma = 209, kZlib = 101;
   RootErrors errors;
@@ -73,7 +58,13 @@ void TreeWriter::append(const std::string &name, const std::vector<ColumnView> &
         slash == name.npos ? file_.get() : file_->mkdir(name.substr(0, slash).c_str(), "", true);
     tree = new TTree(name.c_str() + slash + 1, name.c_str(), 99, folder);  // the file owns it
   }
-  fill_tree(*tree, columns);
+  const std::size_t entries = columns.front().size;
+  std::map<std::string, const std::int32_t *> counters{{"", nullptr}};
+  for (const auto &column : columns) {
+    counters[column.name] = reinterpret_cast<const std::int32_t *>(column.data);
+    add_column(*tree, column, entries, counters.at(column.counter), lzma_);
+  }
+  tree->SetEntries(tree->GetEntries() + entries);
   errors.check("cannot write the file");
 }
 

@@ -27,6 +27,7 @@ class TreeWriter {
   void close();
 
  private:
+  bool lzma_;
   std::unique_ptr<TFile> file_;
   std::map<std::string, TTree *> trees_;
 };

@@ -3,10 +3,12 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include "byte_forest.h"
+#include "dense.h"
 #include "distance_sums.h"
-#include "forest.h"
 #include "rbdt.h"
 #include "sofie_graph.h"
+#include "tree_scores.h"
 
 namespace py = pybind11;
 using namespace hepsift;
@@ -15,9 +17,10 @@ namespace {
 
 using MakeEngine = Engine *(*)(const std::string &, int);
 
-// `engine` is "hepsift", "rbdt" or the path of a compiled network.
+// `engine` is "forest", "rbdt", "dense" or the path of a compiled SOFIE network.
 MakeEngine find_engine(const std::string &engine) {
-  if (engine == "hepsift") return make_engine<Forest>;
+  if (engine == "forest") return make_fastest_forest;
+  if (engine == "dense") return make_engine<Dense>;
   if (engine == "rbdt") return make_engine<Rbdt>;
   void *library = dlopen(engine.c_str(), RTLD_NOW);
   if (!library) throw std::runtime_error(dlerror());
@@ -50,6 +53,15 @@ PYBIND11_MODULE(_models, module) {
   module.attr("TARGETS") = kTargets;
   module.def("distance_sums", bound_distance_sums<float>);
   module.def("distance_sums", bound_distance_sums<double>);
+  py::class_<WantedScore>(module, "WantedScore")
+      .def(py::init<const Classifier *, std::vector<float>>());
+  module.def("score_tree", [](const std::string &path, const std::string &tree,
+                              const std::string &key, const std::vector<WantedScore> &wanted) {
+    py::list arrays;
+    for (const auto &scores : score_tree(path, tree, key, wanted))
+      arrays.append(Array<double>(scores.size(), scores.data()));
+    return arrays;
+  });
   py::class_<Classifier>(module, "Classifier")
       .def(py::init([](const std::string &folder, const std::string &engine) {
         return std::make_unique<Classifier>(folder, find_engine(engine));

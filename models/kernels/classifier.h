@@ -77,7 +77,7 @@ class Classifier {
     for (int fold = 0; fold < folds(); ++fold)
       for (std::size_t row = 0; row < count;) {
         for (chosen.clear(); row < count && chosen.size() < kBlock; ++row) {
-          if (fold_of(keys[row], folds()) != fold) continue;
+          if (folds() > 1 && fold_of(keys[row], folds()) != fold) continue;
           prepare(rows + row * features_.size(), &inputs[chosen.size() * inputs_]);
           chosen.push_back(row);
         }

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <vector>
 
+#include "processor.h"
+
 namespace hepsift {
 namespace {
 
@@ -11,8 +13,6 @@ namespace {
 constexpr std::size_t kTile = 128;
 // Two vectors of sums per target still fit in the registers.
 constexpr int kVectors = 2;
-
-#define UNROLLED _Pragma("GCC unroll 16")
 
 // The vector lanes are the coalitions from `first` on. They share each pair's differences.
 template <class Real, int kBytes>
@@ -24,7 +24,7 @@ template <class Real, int kBytes>
     Vector of[kVectors];
   };
   const auto flush = [first](const Lanes &sums, double *totals) __attribute__((always_inline)) {
-    UNROLLED for (int v = 0; v < kVectors; ++v) {
+    HEPSIFT_UNROLLED for (int v = 0; v < kVectors; ++v) {
       const Vector values = sums.of[v];
       for (int c = 0; c < kWide; ++c) totals[first + v * kWide + c] += values[c];
     }
@@ -64,23 +64,23 @@ template <class Real, int kBytes>
         Lanes row = {}, product[kTargets] = {};
         for (std::size_t l = top == left ? k - top + 1 : 0; l < columns; ++l) {
           Vector squared[kVectors];
-          UNROLLED for (int v = 0; v < kVectors; ++v) squared[v] = shared[l] - Vector{};
+          HEPSIFT_UNROLLED for (int v = 0; v < kVectors; ++v) squared[v] = shared[l] - Vector{};
           for (std::size_t j = 0; j < holds.size(); ++j) {
-            UNROLLED for (int v = 0; v < kVectors; ++v) {
+            HEPSIFT_UNROLLED for (int v = 0; v < kVectors; ++v) {
               squared[v] += holds[j].of[v] * own_squares[j * kTile + l];
             }
           }
-          UNROLLED for (int v = 0; v < kVectors; ++v) {
+          HEPSIFT_UNROLLED for (int v = 0; v < kVectors; ++v) {
             Vector distance;
-            UNROLLED for (int c = 0; c < kWide; ++c) distance[c] = std::sqrt(squared[v][c]);
+            HEPSIFT_UNROLLED for (int c = 0; c < kWide; ++c) distance[c] = std::sqrt(squared[v][c]);
             row.of[v] += distance;
             column_sums[l].of[v] += distance;
-            UNROLLED for (int t = 0; t < kTargets; ++t) product[t].of[v] +=
+            HEPSIFT_UNROLLED for (int t = 0; t < kTargets; ++t) product[t].of[v] +=
                 distance * centred[t][l];
           }
         }
         flush(row, row_sums + k * kCoalitions);
-        UNROLLED for (int t = 0; t < kTargets; ++t) flush(product[t], products + t * kCoalitions);
+        HEPSIFT_UNROLLED for (int t = 0; t < kTargets; ++t) flush(product[t], products + t * kCoalitions);
       }
       for (std::size_t l = 0; l < columns; ++l)
         flush(column_sums[l], row_sums + (left + l) * kCoalitions);
@@ -113,8 +113,8 @@ template <class Real>
 template <class Real>
 void distance_sums(const DistanceInput<Real> &input, double *row_sums, double *products) {
 #if defined(__x86_64__)
-  if (__builtin_cpu_supports("avx512f")) return add_avx512(input, row_sums, products);
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+  if (vector_bits() >= 512) return add_avx512(input, row_sums, products);
+  if (vector_bits() >= 256)
     return add_avx2(input, row_sums, products);
 #endif
   add_all<Real, 16>(input, row_sums, products);

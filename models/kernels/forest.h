@@ -12,7 +12,17 @@ namespace hepsift {
 
 class Forest final : public Engine {
  public:
-  static constexpr int kMostFeatures = 2047;
+  static constexpr int kMostFeatures = 2047, kSlotBits = 12;
+  struct Node {
+    float value;                  // a threshold, or a leaf's response
+    std::uint32_t left_and_slot;  // the left child within the tree, and the input to compare
+    std::uint32_t left() const { return left_and_slot >> kSlotBits; }
+    int slot() const { return left_and_slot & ((1 << kSlotBits) - 1); }
+  };
+  struct Tree {
+    std::size_t root;
+    int depth;
+  };
 
   // Reads XGBoost's dump format, with nodes in order and each right child after its left one.
   Forest(const std::string &path, int features) : features_(features) {
@@ -84,16 +94,13 @@ class Forest final : public Engine {
     }
   }
 
+ float base() const { return base_; }
+  const std::vector<Node> &nodes() const { return nodes_; }
+  const std::vector<Tree> &trees() const { return trees_; }
+  bool is_leaf(const Node &node) const { return node.slot() == 2 * features_; }
+
  private:
-  static constexpr int kLanes = 16, kSlotBits = 12;
-  struct Node {
-    float value;                  // a threshold, or a leaf's response
-    std::uint32_t left_and_slot;  // the left child within the tree, and the input to compare
-  };
-  struct Tree {
-    std::size_t root;
-    int depth;
-  };
+  static constexpr int kLanes = 16;
 
   static float after(const std::string &line, const char *label) {
     return std::strtof(line.c_str() + line.find(label) + std::strlen(label), nullptr);
@@ -116,9 +123,7 @@ class Forest final : public Engine {
 #pragma GCC unroll 16
       for (int lane = 0; lane < kLanes; ++lane) {
         const Node node = *at[lane];
-        const bool right =
-            !(slots_of(lane)[node.left_and_slot & ((1 << kSlotBits) - 1)] < node.value);
-        at[lane] = root_of(lane) + ((node.left_and_slot >> kSlotBits) + right);
+        at[lane] = root_of(lane) + (node.left() + !(slots_of(lane)[node.slot()] < node.value));
       }
   }
 

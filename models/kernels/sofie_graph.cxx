@@ -34,12 +34,12 @@ ROperator *make_operator(const Operation &operation) {
 
 }  // namespace
 
-std::string generate_network(const std::string &name, std::size_t batch, std::size_t inputs,
+std::string generate_network(const std::string &name, std::size_t inputs,
                              const std::vector<Operation> &operations,
                              std::map<std::string, Tensor> constants,
                              const std::string &weights_path) {
   RModel model(name, "hepsift\n");
-  model.AddInputTensorInfo("x", ETensorType::FLOAT, std::vector<std::size_t>{batch, inputs});
+  model.AddInputTensorInfo("x", ETensorType::FLOAT, std::vector<std::size_t>{1, inputs});
   model.AddInputTensorName("x");
   for (auto &[tensor, content] : constants)
     model.AddInitializedTensor(tensor, content.first, content.second.data());

@@ -14,7 +14,7 @@ using Tensor = std::pair<std::vector<std::size_t>, std::vector<float>>;
 
 // The graph reads the tensor "x" and ends at its last operation. Writes the weights to a file, and
 // returns the header that defines TMVA_SOFIE_<name>::Session.
-std::string generate_network(const std::string &name, std::size_t batch, std::size_t inputs,
+std::string generate_network(const std::string &name, std::size_t inputs,
                              const std::vector<Operation> &operations,
                              std::map<std::string, Tensor> constants,
                              const std::string &weights_path);

@@ -45,8 +45,10 @@ py::dict read_branches(const Opener &opener, const std::vector<std::string> &nam
           values.push_back(branch->scalar<T>(entry));
           continue;
         }
-        counts.push_back(branch->length(entry));
-        values.append(branch->items<T>(entry), branch->items<T>(entry) + counts.back());
+        Branch::View view;
+        branch->view<T>(entry, view);
+        counts.push_back(view.length);
+        values.append(static_cast<const T *>(view.items), static_cast<const T *>(view.items) + view.length);
       }
       found[py::str(name)] =
           py::make_tuple(py::array(py::dtype(type), values.size(), values.data()),
@@ -66,7 +68,7 @@ PYBIND11_MODULE(_selections, module) {
       .def("describe",
            [](const Opener &self) {
              const auto input = self.open();
-             return std::pair(input->entries(), input->schema());
+             return std::tuple(input->entries(), input->schema(), input->clusters());
            })
       .def("read", &read_branches);
   module.def("joined", [](std::vector<Opener> openers, std::vector<std::string> absent) {

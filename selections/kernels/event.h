@@ -2,12 +2,14 @@
 #pragma once
 
 #include <ROOT/RVec.hxx>
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <stdexcept>
 #include <string>
 #include <string_view>
 #include <typeinfo>
+#include <utility>
 #include <vector>
 
 namespace hepsift {
@@ -26,15 +28,27 @@ class Branch {
     return static_cast<const T *>(values_)[entry - begin_];
   }
 
+  // One entry's array.
+  struct View {
+    Entry entry = -1;
+    const void *items = nullptr;
+    std::size_t length = 0;
+  };
+
+  template <class T>
+  [[gnu::noinline]] void view(Entry entry, View &view) {
+    seek(entry);
+    const auto *offset = offsets_ + (entry - begin_);
+    view = {entry, static_cast<const T *>(values_) + offset[0], offset[1] - offset[0]};
+    // After a tight cut the entries lie too far apart for the processor to guess the next ones.
+    __builtin_prefetch(static_cast<const char *>(view.items) + 512);
+    __builtin_prefetch(static_cast<const char *>(view.items) + 576);
+    __builtin_prefetch(offset + 64);
+  }
+
   std::size_t length(Entry entry) {
     seek(entry);
     return offsets_[entry - begin_ + 1] - offsets_[entry - begin_];
-  }
-
-  template <class T>
-  const T *items(Entry entry) {
-    seek(entry);
-    return static_cast<const T *>(values_) + offsets_[entry - begin_];
   }
 
   bool met_non_finite = false;
@@ -63,7 +77,7 @@ using Wide =
 class Event {
  public:
   Event(std::vector<std::unique_ptr<Branch>> branches, std::size_t slots)
-      : branches(std::move(branches)), slots_(slots) {}
+      : branches(std::move(branches)), slots_(slots), views_(this->branches.size()) {}
 
   template <class T>
   Wide<T> scalar(int branch) {
@@ -73,19 +87,29 @@ class Event {
   long long length(int branch) { return branches[branch]->length(entry); }
 
   template <class T>
-  Wide<T> item(int branch, int index) {
-    if (index >= length(branch)) [[unlikely]]
-      throw std::runtime_error("the branches of one collection differ in length");
-    return branches[branch]->items<T>(entry)[index];
+  [[gnu::always_inline]] Wide<T> item(int branch, int index) {
+    const auto &own = view<T>(branch);
+    if (std::size_t(index) >= own.length) [[unlikely]]
+      refuse_unequal_lengths();
+    return static_cast<const T *>(own.items)[index];
   }
 
   template <class T>
   RVec<Wide<T>> array(int branch) {
-    auto *first = const_cast<T *>(branches[branch]->items<T>(entry));
+    const auto &own = view<T>(branch);
+    auto *first = static_cast<T *>(const_cast<void *>(own.items));
     if constexpr (std::is_same_v<T, Wide<T>>)
-      return RVec<T>(first, length(branch));
+      return RVec<T>(first, own.length);
     else
-      return RVec<Wide<T>>(first, first + length(branch));
+      return RVec<Wide<T>>(first, first + own.length);
+  }
+
+  // Room that stays valid until another entry asks for some.
+  int *room_for_indices(std::size_t count) {
+    if (room_entry_ != entry) room_entry_ = entry, room_used_ = 0, more_room_.clear();
+    if (count > room_.size() - room_used_) [[unlikely]]
+      return more_room_.emplace_back(count).data();
+    return room_.data() + std::exchange(room_used_, room_used_ + count);
   }
 
   // Computes a value at most once per entry and `version`: the variation, if it depends on that.
@@ -94,11 +118,26 @@ class Event {
     using T = decltype(compute(*this));
     auto &slot = slots_[index];
     if (slot.entry != entry || slot.version != version) {
-      if (!slot.value) slot.value = {new T(), [](void *value) { delete static_cast<T *>(value); }};
-      *static_cast<T *>(slot.value.get()) = compute(*this);
+      slot.made<T>() = compute(*this);
       slot.entry = entry, slot.version = version;
     }
     return *static_cast<const T *>(slot.value.get());
+  }
+
+  // The same for each item of a collection.
+  template <class Compute>
+  auto cached_item(int index, int item, Compute compute, int version = 0) {
+    struct Item {
+      Entry entry = -1;
+      int version = 0;
+      std::invoke_result_t<Compute, Event &, int> value;
+    };
+    auto &items = slots_[index].made<std::vector<Item>>();
+    if (std::size_t(item) >= items.size()) [[unlikely]]
+      items.resize(item + 1);
+    if (items[item].entry != entry || items[item].version != version)
+      items[item] = {entry, version, compute(*this, item)};
+    return items[item].value;
   }
 
   // For a value that a systematic changes. An entry that reads none is alike in all variations.
@@ -116,8 +155,32 @@ class Event {
     Entry entry = -1;
     int version = 0;
     std::unique_ptr<void, void (*)(void *)> value{nullptr, nullptr};
+
+    template <class T>
+    T &made() {
+      if (!value) [[unlikely]]
+        value = {new T(), [](void *own) { delete static_cast<T *>(own); }};
+      return *static_cast<T *>(value.get());
+    }
   };
+
+  template <class T>
+  [[gnu::always_inline]] const Branch::View &view(int branch) {
+    auto &own = views_[branch];
+    if (own.entry != entry) branches[branch]->view<T>(entry, own);
+    return own;
+  }
+
+  [[noreturn, gnu::noinline]] static void refuse_unequal_lengths() {
+    throw std::runtime_error("the branches of one collection differ in length");
+  }
+
   std::vector<Slot> slots_;
+  std::vector<Branch::View> views_;
+  Entry room_entry_ = -1;
+  std::size_t room_used_ = 0;
+  std::array<int, 4096> room_;
+  std::vector<std::vector<int>> more_room_;
 };
 
 // The file is at fault, not the expression that happened to read it.

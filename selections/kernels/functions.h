@@ -286,6 +286,26 @@ inline double delta_r(const FourVector &a, const FourVector &b) {
 inline double mt(const FourVector &a, const FourVector &b) {
   return std::sqrt(2 * a.Pt() * b.Pt() * (1 - std::cos(delta_phi(a, b))));
 }
+
+// For the mass and pT of a sum. Each sum of FourVectors would go to these coordinates and back.
+struct Momentum {
+  double x, y, z, energy;
+
+  static Momentum of(double pt, double eta, double phi, double mass) {
+    const double growth = std::exp(eta), z = pt * (growth - 1 / growth) / 2;
+    const double squared = pt * pt + z * z + mass * std::abs(mass);
+    return {pt * std::cos(phi), pt * std::sin(phi), z, std::sqrt(squared < 0 ? 0 : squared)};
+  }
+  Momentum operator+(const Momentum &p) const {
+    return {x + p.x, y + p.y, z + p.z, energy + p.energy};
+  }
+};
+
+inline double mass(const Momentum &p) {
+  const double squared = p.energy * p.energy - p.x * p.x - p.y * p.y - p.z * p.z;
+  return std::copysign(std::sqrt(std::abs(squared)), squared);
+}
+inline double pt(const Momentum &p) { return std::sqrt(p.x * p.x + p.y * p.y); }
 inline double mass(const FourVector &p) { return p.M(); }
 inline double pt(const FourVector &p) { return p.Pt(); }
 inline double eta(const FourVector &p) { return p.Eta(); }

@@ -17,6 +17,8 @@ class Input {
  public:
   virtual ~Input() = default;
   virtual Entry entries() const = 0;
+  // The entries at which every branch starts a new block, if the format has such.
+  virtual std::vector<Entry> clusters() const { return {}; }
   virtual Schema schema() const = 0;
   virtual std::unique_ptr<Branch> branch(const std::string &name) = 0;
 };
@@ -43,24 +45,33 @@ struct Table {
 };
 std::unique_ptr<Input> open_table(std::shared_ptr<const Table> table);
 
-// A branch that decodes into buffers of its own.
+#ifdef __x86_64__
+#define HEPSIFT_VECTORISED [[gnu::target_clones("avx2", "default")]]
+#else
+#define HEPSIFT_VECTORISED
+#endif
+
 template <class T>
-class BufferedBranch : public Branch {
+HEPSIFT_VECTORISED bool any_non_finite(const T *values, std::size_t count) {
+  int found = 0;
+  for (std::size_t i = 0; i < count; ++i)
+    found |= !(std::abs(values[i]) <= std::numeric_limits<T>::max());
+  return found;
+}
+
+// A branch of a file, whose numbers are checked as they are read.
+template <class T>
+class CheckedBranch : public Branch {
  protected:
-  explicit BufferedBranch(std::optional<double> missing) : missing_(missing) {}
+  explicit CheckedBranch(std::optional<double> missing) : missing_(missing) {}
 
-  void publish(Entry begin, Entry end) {
+  void publish(Entry begin, Entry end, T *values, std::size_t count, const std::uint32_t *offsets) {
     if constexpr (std::is_floating_point_v<T>) {
-      int non_finite = 0;
-      for (T value : buffer) non_finite |= !(std::abs(value) <= std::numeric_limits<T>::max());
-      met_non_finite |= non_finite;
-      if (missing_) std::replace(buffer.begin(), buffer.end(), T(*missing_), T(NAN));
+      met_non_finite = met_non_finite || any_non_finite(values, count);
+      if (missing_) std::replace(values, values + count, T(*missing_), T(NAN));
     }
-    begin_ = begin, end_ = end, values_ = buffer.data(), offsets_ = offsets.data();
+    begin_ = begin, end_ = end, values_ = values, offsets_ = offsets;
   }
-
-  RVec<T> buffer;  // not std::vector, which packs bools into bits
-  std::vector<std::uint32_t> offsets;
 
  private:
   std::optional<double> missing_;

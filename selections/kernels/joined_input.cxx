@@ -26,6 +26,7 @@ class JoinedInput : public Input {
   }
 
   Entry entries() const override { return inputs_[0]->entries(); }
+  std::vector<Entry> clusters() const override { return inputs_[0]->clusters(); }
   Schema schema() const override { return schema_; }
 
   std::unique_ptr<Branch> branch(const std::string &name) override {

@@ -11,32 +11,40 @@ namespace {
 constexpr Entry kBlockEntries = 4096;
 
 template <class T>
-class FieldBranch : public BufferedBranch<T> {
+class FieldBranch : public CheckedBranch<T> {
  public:
   FieldBranch(ROOT::RNTupleReader &reader, std::string name, bool is_array,
               std::optional<double> missing)
-      : BufferedBranch<T>(missing), reader_(reader), name_(std::move(name)), is_array_(is_array) {}
+      : CheckedBranch<T>(missing), reader_(reader), name_(std::move(name)), is_array_(is_array) {}
 
  private:
   void load(Entry entry) override try {
-    if (!items_ && is_array_) {
-      lists_.emplace(reader_.GetCollectionView(name_));
-      items_.emplace(lists_->template GetView<T>("_0"));
-    } else if (!items_) {
-      items_.emplace(reader_.GetView<T>(name_));
+    if (!items_) {
+      if (is_array_) lists_.emplace(reader_.GetCollectionView(name_));
+      items_.emplace(is_array_ ? lists_->template GetView<T>("_0") : reader_.GetView<T>(name_));
+      bulk_.emplace(items_->CreateBulk());
     }
-    const Entry end = std::min<Entry>(entry + kBlockEntries, reader_.GetNEntries());
-    this->buffer.clear();
-    this->offsets.assign(1, 0);
-    for (Entry i = entry; i < end; ++i) {
-      if (is_array_)
-        for (auto item : lists_->GetCollectionRange(i)) this->buffer.push_back((*items_)(item));
-      else
-        this->buffer.push_back((*items_)(i));
-      this->offsets.push_back(this->buffer.size());
+    // A bulk read cannot cross from one cluster to the next.
+    const auto &cluster = cluster_of(entry);
+    const Entry first = cluster.GetFirstEntryIndex();
+    const Entry end = std::min<Entry>(entry + kBlockEntries, first + cluster.GetNEntries());
+    ROOT::RNTupleLocalIndex start(cluster.GetId(), entry - first);
+    std::size_t count = end - entry;
+    if (is_array_) {
+      offsets_in_use_.resize(count + 1);
+      for (std::size_t i = 0; i < count; ++i)
+        offsets_in_use_[i + 1] = offsets_in_use_[i] + lists_->GetCollectionRange(start + i).size();
+      start = *lists_->GetCollectionRange(start).begin(), count = offsets_in_use_[count];
     }
-    this->publish(entry, end);
+    auto *values = static_cast<T *>(count ? bulk_->ReadBulk(start, nullptr, count) : nullptr);
+    this->publish(entry, end, values, count, offsets_in_use_.data());
   } catch (const ROOT::RException &) {
+    throw ReadError("field '" + name_ + "' is damaged");
+  }
+
+  const ROOT::RClusterDescriptor &cluster_of(std::uint64_t entry) const {
+    for (const auto &cluster : reader_.GetDescriptor().GetClusterIterable())
+      if (entry - cluster.GetFirstEntryIndex() < cluster.GetNEntries()) return cluster;
     throw ReadError("field '" + name_ + "' is damaged");
   }
 
@@ -45,6 +53,8 @@ class FieldBranch : public BufferedBranch<T> {
   bool is_array_;
   std::optional<ROOT::RNTupleCollectionView> lists_;
   std::optional<ROOT::RNTupleView<T>> items_;
+  std::optional<ROOT::RFieldBase::RBulkValues> bulk_;
+  std::vector<std::uint32_t> offsets_in_use_;
 };
 
 std::string number_type(const std::string &name) {
@@ -61,7 +71,10 @@ class NtupleInput : public Input {
   NtupleInput(const std::string &path, const std::string &name, std::optional<double> missing)
       : missing_(missing) {
     RootErrors quiet;  // the experiments' classes have no dictionaries here
-    reader_ = ROOT::RNTupleReader::Open(name, path);
+    ROOT::RNTupleReadOptions options;
+    // Reading ahead would fetch whole clusters for a part of one. Over a network it still pays.
+    if (path.find("://") == path.npos) options.SetClusterCache(ROOT::RNTupleReadOptions::EClusterCache::kOff);
+    reader_ = ROOT::RNTupleReader::Open(name, path, options);
     const auto &descriptor = reader_->GetDescriptor();
     for (const auto &field : descriptor.GetTopLevelFields()) {
       const bool is_array = field.GetStructure() == ROOT::ENTupleStructure::kCollection;

@@ -3,61 +3,66 @@
 #pragma once
 
 #include <array>
+#include <ranges>
+#include <span>
 
 #include "functions.h"
 
 namespace hepsift {
 
-using Indices = RVec<int>;
+using Indices = std::span<const int>;
 
 // Insertion sort: it is stable, and inputs are short and mostly in order already.
-template <auto passes, auto pt>
-void insert_if_passing(Event &event, int index, Indices &sorted) {
-  if (!passes(event, index)) return;
-  sorted.push_back(index);
-  for (auto i = sorted.size() - 1; i > 0 && pt(event, sorted[i - 1]) < pt(event, index); --i)
-    std::swap(sorted[i - 1], sorted[i]);
+template <auto passes, auto pt, class Range>
+Indices select_among(Event &event, const Range &among) {
+  int *sorted = event.room_for_indices(among.size());
+  std::size_t count = 0;
+  for (int index : among) {
+    sorted[count] = index;
+    count += passes(event, index);
+  }
+  for (std::size_t next = 1; next < count; ++next)
+    for (auto i = next; i > 0 && pt(event, sorted[i - 1]) < pt(event, sorted[i]); --i)
+      std::swap(sorted[i - 1], sorted[i]);
+  return {sorted, count};
 }
 
 template <auto passes, auto pt>
 Indices select_objects(Event &event, long long count) {
-  Indices sorted;
-  for (int index = 0; index < count; ++index) insert_if_passing<passes, pt>(event, index, sorted);
-  return sorted;
+  return select_among<passes, pt>(event, std::views::iota(0, int(count)));
 }
 
 template <auto passes, auto pt>
-Indices select_objects(Event &event, const Indices &parent) {
-  Indices sorted;
-  for (int index : parent) insert_if_passing<passes, pt>(event, index, sorted);
-  return sorted;
+Indices select_objects(Event &event, Indices parent) {
+  return select_among<passes, pt>(event, parent);
 }
 
 // An object merged from `Parts` others has the index `its index there * Parts + which of them`.
 template <auto identity, class... Parts>
-Indices merge(Event &event, const Parts &...parts) {
-  Indices merged;
+Indices merge(Event &event, Parts... parts) {
+  int *merged = event.room_for_indices((parts.size() + ...)), *end = merged;
   int position = 0;
-  for (const Indices *part : {&parts...}) {
-    for (int index : *part) {
+  for (Indices part : {parts...}) {
+    for (int index : part) {
       const int own = index * sizeof...(Parts) + position;
       const auto is_same = [&](int other) {
         return identity(event, other) == identity(event, own);
       };
-      if (std::ranges::none_of(merged, is_same)) merged.push_back(own);
+      if (std::none_of(merged, end, is_same)) *end++ = own;
     }
     ++position;
   }
-  return merged;
+  return {merged, end};
 }
 
 template <auto objects, auto eta, auto phi, auto rivals, auto rival_eta, auto rival_phi>
 Indices remove_overlap(Event &event, double delta_r) {
-  Indices survivors;
-  const Indices &contested = objects(event);
-  if (contested.empty()) return survivors;
-  const Indices &others = rivals(event);
+  const Indices contested = objects(event);
+  if (contested.empty()) return {};
+  const Indices others = rivals(event);
   if (others.empty()) return contested;
+  int *survivors = event.room_for_indices(contested.size());
+  std::size_t count = 0;
   for (int index : contested) {
     const double own_eta = eta(event, index), own_phi = phi(event, index);
     bool overlaps = false;
@@ -66,13 +71,14 @@ Indices remove_overlap(Event &event, double delta_r) {
                    d_phi = delta_phi(own_phi, rival_phi(event, other));
       overlaps |= d_eta * d_eta + d_phi * d_phi < delta_r * delta_r;
     }
-    if (!overlaps) survivors.push_back(index);
+    survivors[count] = index;
+    count += !overlaps;
   }
-  return survivors;
+  return {survivors, count};
 }
 
 template <auto field>
-auto gather(Event &event, const Indices &indices) {
+auto gather(Event &event, Indices indices) {
   RVec<decltype(field(event, 0))> values;
   for (int index : indices) values.push_back(field(event, index));
   return values;
@@ -114,7 +120,7 @@ struct Candidate {
 using Identity = long long (*)(Event &, int);
 
 struct Pool {
-  const Indices &objects;
+  Indices objects;
   Identity identity;
 };
 

@@ -71,6 +71,12 @@ void Source::SetNSlots(unsigned slots) {
   cursors_.resize(slots);
 }
 
+// A value that an earlier loop computed can point into buffers that have since moved on.
+void Source::Initialize() {
+  next_range_ = 0;
+  for (auto &cursor : cursors_) cursor.last = 0;
+}
+
 std::string Source::GetTypeName(std::string_view name) const {
   return ROOT::Internal::RDF::TypeID2TypeName(*columns_.at(std::string(name)).type);
 }

@@ -31,7 +31,7 @@ class Source final : public ROOT::RDF::RDataSource {
   const std::vector<std::string> &GetColumnNames() const override { return names_; }
   bool HasColumn(std::string_view name) const override { return columns_.contains(name); }
   std::string GetTypeName(std::string_view name) const override;
-  void Initialize() override { next_range_ = 0; }
+  void Initialize() override;
   std::vector<std::pair<ULong64_t, ULong64_t>> GetEntryRanges() override;
   bool SetEntry(unsigned slot, ULong64_t entry) override;
   std::unique_ptr<ROOT::Detail::RDF::RColumnReaderBase> GetColumnReaders(

@@ -1,5 +1,4 @@
 // Reads TTrees a whole basket at a time, which avoids TTreeReader's cost per entry and branch.
-#include <TBasket.h>
 #include <TBranchElement.h>
 #include <TClass.h>
 #include <TKey.h>
@@ -8,9 +7,9 @@
 #include <TTree.h>
 #include <TVirtualStreamerInfo.h>
 
-#include <bit>
 #include <cstring>
 
+#include "baskets.h"
 #include "input.h"
 #include "root_io.h"
 
@@ -73,77 +72,85 @@ Layout layout_of(TBranch &branch) {
 }
 
 template <class T>
-[[gnu::always_inline]] inline void from_big_endian(const char *bytes, std::size_t count,
-                                                   T *values) {
-  static_assert(std::endian::native == std::endian::little);
-  auto *out = reinterpret_cast<char *>(values);
-  for (std::size_t i = 0; i < count; ++i)
-    for (std::size_t byte = 0; byte < sizeof(T); ++byte)
-      out[i * sizeof(T) + byte] = bytes[i * sizeof(T) + sizeof(T) - 1 - byte];
+HEPSIFT_VECTORISED void decode(const char *__restrict bytes, std::size_t count,
+                               T *__restrict values) {
+  swap_bytes<T>(bytes, count, values);
 }
 
+// Turns positions in bytes into numbers of items. False if they cannot be a basket's.
 template <class T>
-#ifdef __x86_64__
-[[gnu::target_clones("avx2", "default")]]
-#endif
-void decode(const char *__restrict bytes, std::size_t count, T *__restrict values) {
-  from_big_endian(bytes, count, values);
+HEPSIFT_VECTORISED bool count_items(const int *__restrict starts, int entries, int header_bytes,
+                                    std::uint32_t *__restrict offsets) {
+  std::uint32_t faults = starts[0];
+  for (int i = 0; i < entries; ++i) {
+    const int payload = starts[i + 1] - starts[i] - header_bytes;
+    faults |= (payload < 0) | (starts[i] < 0) | payload % std::uint32_t(sizeof(T));
+    offsets[i + 1] = (starts[i + 1] - (i + 1) * header_bytes) / std::uint32_t(sizeof(T));
+  }
+  return !faults;
 }
 
+// Where each entry's items begin in the basket that starts at `first`.
+struct Offsets {
+  Entry first;
+  std::vector<std::uint32_t> of;
+};
+// Arrays with one counter have the same offsets, so the last ones are kept for the others.
+using LastOffsets = std::shared_ptr<const Offsets>;
+
 template <class T>
-class BasketBranch : public BufferedBranch<T> {
+class BasketBranch : public CheckedBranch<T> {
  public:
-  BasketBranch(TBranch &branch, Layout layout, std::optional<double> missing)
-      : BufferedBranch<T>(missing), branch_(branch), layout_(std::move(layout)) {}
+  BasketBranch(TBranch &branch, Layout layout, std::optional<double> missing, BasketReader &basket,
+               LastOffsets &siblings)
+      : CheckedBranch<T>(missing),
+        branch_(branch),
+        layout_(std::move(layout)),
+        basket_(basket),
+        siblings_(siblings) {}
 
  private:
-  void require(bool healthy) const {
-    if (!healthy) throw ReadError(std::string("branch '") + branch_.GetName() + "' is damaged");
-  }
-
   void load(Entry entry) override {
     const auto *firsts = branch_.GetBasketEntry();
     const int index = TMath::BinarySearch<Long64_t>(branch_.GetWriteBasket() + 1, firsts, entry);
-    TBasket *basket = entry < branch_.GetEntries() ? branch_.GetBasket(index) : nullptr;
-    require(basket && basket->GetBufferRef() && entry < firsts[index] + basket->GetNevBuf());
+    basket_.open(branch_, index);
+    const Entry first = firsts[index];
+    const std::size_t entries = basket_.entries(), size = basket_.bytes();
+    basket_.require(entry < first + Entry(entries));
+    basket_.require(layout_.is_array || size == entries * sizeof(T));
 
-    const int entries = basket->GetNevBuf(), start = basket->GetKeylen(), stop = basket->GetLast();
-    require(start <= stop && stop <= basket->GetBufferRef()->BufferSize());
-    const char *bytes = basket->GetBufferRef()->Buffer();
-    const int *positions = basket->GetEntryOffset();
-    const int fixed_bytes = (stop - start) / entries;
-    require(layout_.is_array || fixed_bytes == sizeof(T));
-    const auto position = [&](int i) {
-      return i == entries ? stop : positions ? positions[i] : start + i * fixed_bytes;
-    };
-
-    auto &values = this->buffer;
-    auto &offsets = this->offsets;
-    std::uint32_t count = entries;
-    if (layout_.is_array) {
-      offsets.resize(entries + 1);
-      bool ordered = position(0) == start;
-      for (int i = 0; i < entries; ++i) {
-        const int payload = position(i + 1) - position(i) - layout_.header_bytes;
-        ordered &= payload >= 0 && payload % sizeof(T) == 0;
-        offsets[i + 1] = offsets[i] + payload / sizeof(T);
-      }
-      require(ordered);
-      count = offsets[entries];
+    const bool is_known = siblings_ && siblings_->first == first &&
+                          siblings_->of.size() == entries + 1 &&
+                          siblings_->of.back() * sizeof(T) == size;
+    const bool needs_starts = layout_.is_array && !is_known;
+    thread_local std::vector<int> starts;
+    const char *bytes = basket_.unpack(needs_starts ? &starts : nullptr);
+    if (needs_starts) {
+      Offsets counted{first, std::vector<std::uint32_t>(entries + 1)};
+      basket_.require(
+          count_items<T>(starts.data(), entries, layout_.header_bytes, counted.of.data()));
+      siblings_ = std::make_shared<Offsets>(std::move(counted));
     }
-    values.resize(count);
+    offsets_in_use_ = siblings_;
+    const auto *offsets = layout_.is_array ? siblings_->of.data() : nullptr;
+
+    auto &values = values_in_use_;
+    values.resize(offsets ? offsets[entries] : entries);
     if (layout_.header_bytes == 0)
-      decode(bytes + start, count, values.data());
+      decode(bytes, values.size(), values.data());
     else
-      for (int i = 0; i < entries; ++i)
-        from_big_endian(bytes + position(i) + layout_.header_bytes, offsets[i + 1] - offsets[i],
+      for (std::size_t i = 0; i < entries; ++i)
+        swap_bytes<T>(bytes + starts[i] + layout_.header_bytes, offsets[i + 1] - offsets[i],
                         values.data() + offsets[i]);
-    this->publish(firsts[index], firsts[index] + entries);
-    if (basket->GetSeekKey()) branch_.DropBaskets("all");
+    this->publish(first, first + entries, values.data(), values.size(), offsets);
   }
 
   TBranch &branch_;
   Layout layout_;
+  BasketReader &basket_;
+  LastOffsets &siblings_;
+  LastOffsets offsets_in_use_;
+  RVec<T> values_in_use_;  // not std::vector, which packs bools into bits
 };
 
 class TreeInput : public Input {
@@ -158,6 +165,14 @@ class TreeInput : public Input {
   }
 
   Entry entries() const override { return tree_->GetEntries(); }
+
+  std::vector<Entry> clusters() const override {
+    std::vector<Entry> firsts;
+    auto next = tree_->GetClusterIterator(0);
+    for (Entry first; tree_->GetAutoFlush() > 0 && (first = next()) < entries();)
+      firsts.push_back(first);
+    return firsts;
+  }
 
   Schema schema() const override {
     Schema schema;
@@ -174,9 +189,13 @@ class TreeInput : public Input {
     RootErrors quiet;
     auto &stored = *branches_.at(name);
     const auto layout = layout_of(stored);
+    const auto *leaf = static_cast<TLeaf *>(stored.GetListOfLeaves()->At(0));
+    const bool is_counted = leaf->GetLeafCount() && !layout.header_bytes;
+    auto &siblings = offsets_[{is_counted ? leaf->GetLeafCount() : leaf, leaf->GetLenStatic()}];
     std::unique_ptr<Branch> reader;
     for_each_number_type([&]<class T>(T, const char *type, char) {
-      if (layout.type == type) reader = std::make_unique<BasketBranch<T>>(stored, layout, missing_);
+      if (layout.type == type)
+        reader = std::make_unique<BasketBranch<T>>(stored, layout, missing_, basket_, siblings);
       return bool(reader);
     });
     return reader;
@@ -194,6 +213,8 @@ class TreeInput : public Input {
   TTree *tree_;
   std::map<std::string, TBranch *> branches_;
   std::optional<double> missing_;
+  BasketReader basket_;
+  std::map<std::pair<const TLeaf *, int>, LastOffsets> offsets_;
 };
 
 void list_trees(TDirectory &folder, const std::string &prefix,

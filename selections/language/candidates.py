@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from hepsift.config.values import Located
-from hepsift.selections.language.collections import Collections, NestedScope
+from hepsift.selections.language.collections import ITEM, Collections, NestedScope
 
 _COMPONENTS = ("pt", "eta", "phi", "mass")
 
@@ -26,9 +26,28 @@ class Candidates:
                     f"({self._has_enough_objects(candidate)} && {self._search(candidate)}(e).found)"
                 )
             if self._pick_value(candidate, name, "") is not None:
-                picks = f'{self._search(candidate)}(e).require("{candidate}")'
-                return self._pick_value(candidate, name, picks)
+                return self._pick_value(candidate, name, self._found_picks(candidate))
         return None
+
+    def momentum(self, name: str) -> str | None:
+        for candidate, wanted in self.objects.settings.candidates.items():
+            if name in wanted.pick:
+                return self._pick_momentum(candidate, name, self._found_picks(candidate))
+        return None
+
+    def _found_picks(self, candidate: str) -> str:
+        return f'{self._search(candidate)}(e).require("{candidate}")'
+
+    def _pick_momentum(self, candidate: str, name: str, picks: str) -> str | None:
+        sources, code = self.objects.settings.candidates[candidate].pick, self.objects.code
+        if name not in sources:
+            return None
+        function = code.once(
+            ("momentum", sources[name]),
+            name,
+            lambda: code.cached_item(f"Momentum::of({self._components(sources[name])})"),
+        )
+        return f"{function}(e, {picks}[{list(sources).index(name)}])"
 
     def _pick_value(self, candidate: str, name: str, picks: str) -> str | None:
         """`picks` is C++ for the array of the picked indices."""
@@ -43,26 +62,27 @@ class Candidates:
                     return f"{function}(e, {index})"
         component = name.removeprefix(f"{candidate}_")
         if name == candidate or (component != name and component in _COMPONENTS):
-            total = " + ".join(str(self._pick_value(candidate, pick, picks)) for pick in sources)
+            is_quick = name != candidate and component in ("pt", "mass") and len(sources) > 1
+            term = self._pick_momentum if is_quick else self._pick_value
+            total = " + ".join(str(term(candidate, pick, picks)) for pick in sources)
             return f"({total})" if name == candidate else f"hepsift::{component}({total})"
         return None
 
     def _four_vector(self, source: str) -> str:
-        def build() -> str:
-            functions = [
-                self.objects.required_field(source, f, "a four-vector") for f in _COMPONENTS[:3]
-            ]
-            mass = self.objects.field(source, "mass")
-            if not mass and any(
-                self.objects.field(root, "mass") for root in self.objects.roots(source)
-            ):
-                self.objects.required_field(source, "mass", "a merged four-vector")
-            parts = [f"{function}(e, i)" for function in functions] + [
-                f"{mass}(e, i)" if mass else "0"
-            ]
-            return self.objects.code.function(f"FourVector({', '.join(parts)})", ", int i")
+        code = self.objects.code
+        return code.once(
+            ("four-vector", source),
+            source,
+            lambda: code.function(f"FourVector({self._components(source)})", ITEM),
+        )
 
-        return self.objects.code.once(("four-vector", source), source, build)
+    def _components(self, source: str) -> str:
+        objects = self.objects
+        functions = [objects.required_field(source, f, "a four-vector") for f in _COMPONENTS[:3]]
+        mass = objects.field(source, "mass")
+        if not mass and any(objects.field(root, "mass") for root in objects.roots(source)):
+            objects.required_field(source, "mass", "a merged four-vector")
+        return ", ".join([*(f"{f}(e, i)" for f in functions), f"{mass}(e, i)" if mass else "0"])
 
     def _has_enough_objects(self, candidate: str) -> str:
         needed = Counter(self.objects.settings.candidates[candidate].pick.values())
@@ -77,6 +97,7 @@ class Candidates:
                 lambda name: self._pick_value(candidate, name, "picks"),
                 objects.event,
                 lambda: self.names(candidate),
+                lambda name: self._pick_momentum(candidate, name, "picks"),
             )
             written = Located(text, ("candidates", candidate, key))
             return code.expression(

@@ -82,6 +82,17 @@ class Code:
             "e.variation" if self._varies(result) else 0,
         )
 
+    def cached_item(self, result: str) -> str:
+        """Adds a function of the event and an index `i` that computes `result` once for each."""
+        self._slots.append(result)
+        return self._add(
+            "auto {name}(Event &e, int i) "
+            "{{ return e.cached_item({1}, i, [](Event &e, int i) {{ return {0}; }}, {2}); }}",
+            result,
+            len(self._slots) - 1,
+            "e.variation" if self._varies(result) else 0,
+        )
+
     def expression(
         self, written: Located, scope: Scope, convert: str = "", parameters: str = ""
     ) -> str:
@@ -204,4 +215,7 @@ class _Branches:
         return self.code.whole(name)
 
     def precondition(self, name: str, least: int) -> None:
+        return None
+
+    def momentum(self, name: str) -> None:
         return None

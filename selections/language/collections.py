@@ -23,6 +23,7 @@ class NestedScope:
     own: Callable[[str], str | None]
     outer: Scope
     own_names: Callable[[], list[str]]
+    own_momentum: Callable[[str], str | None] = lambda _: None
 
     def value(self, name: str) -> str:
         try:
@@ -34,6 +35,9 @@ class NestedScope:
 
     def precondition(self, name: str, least: int) -> str | None:
         return None if self.own(name) else self.outer.precondition(name, least)
+
+    def momentum(self, name: str) -> str | None:
+        return self.own_momentum(name) if self.own(name) else self.outer.momentum(name)
 
 
 @dataclass(frozen=True)
@@ -103,7 +107,9 @@ class Collections:
             return self.code.once(
                 ("field", name, field),
                 f"{name}_{field}",
-                lambda: self.code.expression(written, self.scope(name, field), "", ITEM),
+                lambda: self.code.cached_item(
+                    self.code.expression(written, self.scope(name, field), "", ITEM) + "(e, i)"
+                ),
             )
         prefix, parents = self.prefix(name), self.settings.parents_of(name)
         if len(parents) > 1 and field == "source":

@@ -71,6 +71,10 @@ class EventScope:
         counted = self._counted_object(name)
         return self.objects.at_least(counted, least) if counted and least else None
 
+    def momentum(self, name: str) -> str | None:
+        is_hidden = name in self._settings.define or self._counted_object(name)
+        return None if is_hidden else self._candidates.momentum(name)
+
     def _counted_object(self, name: str) -> str | None:
         counts = name.startswith("n_") and name[2:] in self._settings.objects
         return name[2:] if counts and name not in self._settings.define else None

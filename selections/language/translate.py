@@ -36,6 +36,9 @@ class Scope(Protocol):
     def precondition(self, name: str, least: int) -> str | None:
         """A cheap test that must hold for the count `name` to reach `least`."""
 
+    def momentum(self, name: str) -> str | None:
+        """If `name` is a pick: C++ for its `Momentum`."""
+
 
 def translate(
     node: Node, scope: Scope, functions: Functions, parameters: frozenset[str] = frozenset()
@@ -47,6 +50,14 @@ def translate(
         )
         signature = ", ".join(f"const auto &arg_{parameter.text}" for parameter in own)
         return f"[&]({signature}) {{ return {inner}; }}"
+
+    if node.kind == "call" and node.text in {"mass", "pt"} - set(functions):
+        [terms, *others] = map(_terms, node.children or (node,))
+        are_names = all(term.kind == "name" and term.text not in parameters for term in terms)
+        if are_names and len(terms) > 1 and not others:
+            momenta = [scope.momentum(term.text) for term in terms]
+            if all(momenta):
+                return f"hepsift::{node.text}({' + '.join(map(str, momenta))})"
 
     parts = [translate(child, scope, functions, parameters) for child in node.children]
     if node.kind in ("unary", "binary") and node.text in ("&&", "||", "!"):
@@ -74,6 +85,11 @@ def string_literal(text: str) -> str:
         for byte in text.encode()
     )
     return f'"{"".join(safe)}"'
+
+
+def _terms(node: Node) -> list[Node]:
+    is_sum = node.kind == "binary" and node.text == "+"
+    return [term for child in node.children for term in _terms(child)] if is_sum else [node]
 
 
 def _binary(node: Node, parts: list[str], scope: Scope, parameters: frozenset[str]) -> str:

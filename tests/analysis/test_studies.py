@@ -210,7 +210,7 @@ def test_tuned_networks_may_differ_between_folds_and_still_run_in_plain_root(tmp
         tmp_path, search_config(tmp_path, {"m": network}, statistics={"folds": 3}), "apply"
     )
     out = tmp_path / "out"
-    assert "AnyNetwork" in (out / "models" / "m" / "inline" / "classifier.txt").read_text()
+    assert len({path.read_text() for path in out.glob("models/m/inline/fold?.txt")}) > 1
     assert results["models"]["m"]["inline_difference"] < 1e-5
     finished = root_macro(
         "apply_classifier.C",
