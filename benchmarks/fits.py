@@ -94,7 +94,8 @@ def with_roofit(path: Path) -> tuple[Cost, list[float]]:
 
     def limits() -> list[float]:
         seen = Profile(likelihood, opened.observed)
-        both = Asymptotics(Profile(likelihood, likelihood.asimov(seen.at(0.0).values)), seen)
+        asimov = likelihood.asimov(seen.at(0.0).values)
+        both = Asymptotics(Profile(likelihood, asimov, curvature=seen.curvature), seen)
         expected = both.expected_limits()
         return [both.observed_limit(expected[2] + seen.estimate), *expected]
 

@@ -20,7 +20,7 @@ CONFIGS = HERE.parent / "config"
 SCRATCH = HERE.parent / "build" / "benchmarks"
 OUTPUT = SCRATCH / "output"
 HEADER = "| Work | hepsift | Peers | Ratio | Must | Aim |\n|---|---|---|---|---|---|"
-REPEATS, LONG_SECONDS = 1, 0.1
+REPEATS, LONG_SECONDS = 5, 8
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import numpy as np
 from harness import Cost, on_one_core, row, timed
 
 import hepsift
+from hepsift.models.description import Description
 from hepsift.models.keras_file import import_keras
 from hepsift.models.model import Model, score_events
 from hepsift.trees import write_events
@@ -41,14 +43,14 @@ def defined(model: Model) -> Callable[[], np.ndarray]:
 
 def applied(model: Model, folder: Path) -> Callable[[], np.ndarray]:
     """As `hepsift apply` does, which includes reading the events from a compressed file."""
-    names = model.features or [f"#{index}" for index in range(FEATURES)]
-    columns = dict(zip(names, ROWS.T.astype(float), strict=True))
+    columns = dict(zip(COLUMNS, ROWS.T.astype(float), strict=True))
     write_events(folder / "events.root", [{"event": np.arange(EVENTS, dtype=np.uint64)} | columns])
     return lambda: score_events(folder / "events.root", [(model, {})])[0]
 
 
 def with_hepsift(path: Path, tmva_engine: str, expected: np.ndarray) -> list[Cost]:
-    model, tmva = hepsift.load_model(path), hepsift.load_model(path, engine=tmva_engine)
+    replace(Description.read(path), features=COLUMNS).write(path.parent)
+    model, tmva = hepsift.load_model(path.parent), hepsift.load_model(path, engine=tmva_engine)
     ways = defined(tmva), defined(model), applied(model, path.parent), partial(model.predict, ROWS)
     return [per_event(way, expected) for way in ways]
 
@@ -83,7 +85,7 @@ def with_keras(layers: list[int], path: Path) -> tuple[Cost, np.ndarray]:
 
 def rows() -> Iterator[str]:
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "model.json"
+        path = Path(folder) / "fold0.json"
         for trees, depth, goals in (548, 10, [(2, 4), (4, 8)]), (50, 3, [(), ()]):
             train_trees(trees, depth, path)
             batch, expected = on_one_core(with_xgboost, path)

@@ -23,7 +23,7 @@ class Column(NamedTuple):
 
 @contextmanager
 def writing(
-    path: Path, compression: Compression = "zlib"
+    path: Path, compression: Compression = "zlib", threads: int = 1
 ) -> Iterator[Callable[[str, list[Column]], None]]:
     """Yields a function that appends entries to a tree. The file appears when the block ends."""
     import hepsift._core as kernels
@@ -35,7 +35,7 @@ def writing(
             raise HepsiftError(f"{path}: {error}") from None
 
     with replacing(path) as scratch:
-        writer = checked(kernels.TreeWriter, str(scratch), compression == "lzma")
+        writer = checked(kernels.TreeWriter, str(scratch), compression == "lzma", threads)
         yield lambda tree, columns: checked(
             writer.append,
             tree,
@@ -52,8 +52,8 @@ def write_trees(
             append(tree, columns)
 
 
-def write_events(path: Path, chunks: Iterable[dict[str, np.ndarray]]) -> None:
-    with writing(path) as append:
+def write_events(path: Path, chunks: Iterable[dict[str, np.ndarray]], threads: int = 1) -> None:
+    with writing(path, threads=threads) as append:
         for columns in chunks:
             append(EVENT_TREE, [Column(name, values) for name, values in columns.items()])
 

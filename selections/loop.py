@@ -72,6 +72,8 @@ class Rows(NamedTuple):
 
     def ordered(self) -> "Rows":
         """By key, and whatever the order of the files. The last value tells variations apart."""
+        if (self.keys[1:] > self.keys[:-1]).all():
+            return self
         columns = [*self.values.T[-1:], self.keys]
         order = np.lexsort(columns)
         if np.all([column[order][1:] == column[order][:-1] for column in columns], axis=0).any():
@@ -102,7 +104,7 @@ def entry_ranges(
         after = bisect(file.clusters, entry)
         close = [c for c in file.clusters[max(after - 1, 0) : after + 1] if 0 < c < entries]
         nearest = min(close, key=lambda first: abs(first - entry), default=entry)
-        return nearest if abs(nearest - entry) < entries / units / 3 else entry
+        return nearest if abs(nearest - entry) < entries // units // 2 else entry
 
     return list(pairwise([0, *(snapped(entries * i // units) for i in range(1, units)), entries]))
 

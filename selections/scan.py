@@ -1,11 +1,12 @@
 """Cuts that maximise the expected significance: one threshold, or a sequence of them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from hepsift.counting import effective_count, significance
+from hepsift.counting import significance
 
 
 @dataclass(frozen=True)
@@ -37,55 +38,62 @@ class CutScanner:
             name: np.argsort(values, kind="stable") for name, values in variables.items()
         }
         background = np.where(is_signal, 0, weights)
-        self._terms = np.stack([np.where(is_signal, weights, 0), background, background**2])
+        self._terms = np.column_stack([np.where(is_signal, weights, 0), background, background**2])
         self._floor = least_background_events
 
     def scan(
         self, used: np.ndarray, least_gain: float = 0, operators: tuple[str, ...] = (">=", "<=")
     ) -> list[Cut]:
         """Adds the best cut until none gains `least_gain`. Each variable gives one cut per side."""
-        remaining = [(name, operator) for name in self.variables for operator in operators]
-        z = float(self._significance(self._terms[:, used].sum(axis=1, keepdims=True))[0])
+        remaining = {name: list(operators) for name in self.variables}
+        z, orders = self._best(self._terms[used].sum(axis=0, keepdims=True))[1], self._orders
         cuts: list[Cut] = []
-        while remaining:
-            options = [cut for choice in remaining if (cut := self._best_cut(used, *choice))]
+        while True:
+            orders = {name: order[used[order]] for name, order in orders.items() if remaining[name]}
+            options = [
+                cut
+                for name, order in orders.items()
+                for cut in self._best_cuts(name, order, remaining[name])
+            ]
             best = max(options, key=lambda cut: cut.z, default=None)
             if best is None or best.z <= z * (1 + max(least_gain, 1e-9)):
-                break
+                return cuts
             cuts.append(best)
-            remaining.remove((best.variable, best.operator))
+            remaining[best.variable].remove(best.operator)
             used, z = used & best.passes(self.variables[best.variable]), best.z
-        return cuts
 
-    def _significance(self, sums: np.ndarray) -> np.ndarray:
-        signal, background, squares = sums
-        allowed = effective_count(background, squares) >= self._floor
-        z = np.zeros(len(signal))
-        z[allowed] = significance(signal[allowed], background[allowed])
-        return z
-
-    def _best_cut(self, used: np.ndarray, name: str, operator: str) -> Cut | None:
-        order = self._orders[name]
-        order = order[used[order]]
-        values = self.variables[name][order]
-        present = int(np.searchsorted(values, np.nan))
-        missing = self._terms[:, order[present:]].sum(axis=1, keepdims=True)
-        order, values = order[:present], values[:present]
-        if not present:
-            return None
-        if operator == ">=":
-            order, values = order[::-1], values[::-1]
-        # Equal values pass or fail together.
-        ends = np.append(np.flatnonzero(values[1:] != values[:-1]), present - 1)
-        sums = self._terms[:, order].cumsum(axis=1)[:, ends]
-        z = np.stack(
-            [self._significance(sums + extra) for extra in ([0, missing] if missing.any() else [0])]
+    def _best(self, sums: np.ndarray) -> tuple[int, float]:
+        """The first row with the highest significance, and that significance."""
+        signal, background, squares = sums.T
+        allowed = (background > 0) & (background**2 >= self._floor * squares) & (signal > 0)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            bound = np.where(allowed, signal**2 / background, 0)
+        top = bound.argmax()
+        if not allowed[top]:
+            return 0, 0.0
+        # z is below s/√b, so few rows need the whole formula.
+        rivals = np.flatnonzero(
+            bound >= (1 - 1e-9) * significance(signal[top], background[top]) ** 2
         )
-        keeps_missing, position = np.unravel_index(z.argmax(), z.shape)
-        last = ends[position]
-        threshold = _roundest_between(values[last], values[min(last + 1, present - 1)])
-        side: Literal[">=", "<="] = ">=" if operator == ">=" else "<="
-        return Cut(name, side, threshold, bool(keeps_missing), float(z.max()))
+        rivals = rivals[allowed[rivals]]
+        z = significance(signal[rivals], background[rivals])
+        return int(rivals[z.argmax()]), float(z.max())
+
+    def _best_cuts(self, name: str, order: np.ndarray, operators: list[str]) -> Iterator[Cut]:
+        rising, terms = self.variables[name].take(order), self._terms.take(order, axis=0)
+        present = int(np.searchsorted(rising, np.nan))
+        missing = terms[present:].sum(axis=0)
+        for operator in operators if present else ():
+            direction = -1 if operator == ">=" else 1
+            values = rising[:present][::direction]
+            # Equal values pass or fail together.
+            ends = np.append(np.flatnonzero(values[1:] != values[:-1]), present - 1)
+            sums = terms[:present][::direction].cumsum(axis=0).take(ends, axis=0)
+            found, z = self._best(np.vstack([sums, sums + missing]) if missing.any() else sums)
+            keeps_missing, position = divmod(found, len(ends))
+            last = ends[position]
+            threshold = _roundest_between(values[last], values[min(last + 1, present - 1)])
+            yield Cut(name, ">=" if operator == ">=" else "<=", threshold, bool(keeps_missing), z)
 
 
 def _roundest_between(passing: float, failing: float) -> float:

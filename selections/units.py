@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -26,6 +26,9 @@ class Unit:
 
     def path(self, part: str) -> Path:
         return self.stem.with_name(f"{self.stem.name}.{part}")
+
+    def make(self, select: Callable[[], Selected]) -> None:
+        self.save(select())
 
     def save(self, selected: Selected) -> None:
         tables = {
@@ -91,8 +94,12 @@ class Units:
             total[: len(own)] += own
         return total.astype(float)
 
-    def write(self, part: str, names: list[str], scale: float, path: Path) -> None:
-        write_events(path, (rows.columns(names, scale) for rows in self.chunks(part, len(names))))
+    def size(self, part: str) -> int:
+        return sum(d["parts"][part]["shape"][0] for _, d in self._described if part in d["parts"])
+
+    def write(self, part: str, names: list[str], scale: float, path: Path, threads: int) -> None:
+        chunks = (rows.columns(names, scale) for rows in self.chunks(part, len(names)))
+        write_events(path, chunks, threads)
 
     def chunks(self, part: str, width: int) -> Iterator[Rows]:
         """All rows in the order of their keys, a range at a time. There is always one range."""

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import ndtri
-from scipy.stats import rankdata
 
 from hepsift.errors import HepsiftError
 
@@ -37,7 +36,7 @@ class Space:
 
     @classmethod
     def of(cls, rows: np.ndarray) -> "Space":
-        quantiles = (rankdata(rows, axis=0) - 0.5) / len(rows)
+        quantiles = np.column_stack([_quantiles(column) for column in rows.T])
         normal = ndtri(quantiles)
         normal -= normal.mean(axis=0)
         variances, directions = np.linalg.eigh(normal.T @ normal / len(rows))
@@ -48,6 +47,12 @@ class Space:
             normal.astype(np.float32),
             white.clip(-6, 6).astype(np.float32),
         )
+
+
+def _quantiles(values: np.ndarray) -> np.ndarray:
+    """Equal values share the middle of their range. SciPy's `rankdata` takes five times as long."""
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return (counts.cumsum() - counts / 2)[places] / len(values)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 
 MOST_FEATURES = 50
 _MOST_NEIGHBOURS = 100_000
-_VALUES_PER_BLOCK = 2_000_000
+_VALUES_PER_BLOCK, _LEAST_BLOCK = 500_000, 128
 # Relative to a feature's variance. It steadies features that are nearly collinear.
 _RIDGE = 1e-4
 _SHOWN_DIRECTIONS = 5
@@ -48,32 +48,29 @@ def standardised_gradients(
 ) -> np.ndarray:
     """A local linear smoother's slopes over their errors, with Gaussian weights of width sd / κ.
 
-    The weights of a few points at a time multiply a table of all the moments that the fits need.
+    The weights of a few neighbours at a time multiply a table of the moments that the fits need.
     """
     spread, width = rows.std(axis=0), rows.shape[1]
     scaled = (rows - rows.mean(axis=0)) * kappa / np.where(spread > 0, spread, 1)
     columns = np.column_stack([np.ones(len(rows)), scaled, output - output.mean()])
     first, second = np.triu_indices(width + 2)
-    products, lengths = columns[:, first] * columns[:, second], (scaled**2).sum(axis=1) / 2
-    gradients = []
-    for block in np.array_split(at, -(-len(at) * len(rows) // _VALUES_PER_BLOCK)):
-        kernel = scaled[block] @ scaled.T
-        kernel -= lengths
-        kernel -= lengths[block, None]
-        moments = np.empty((len(block), width + 2, width + 2))
-        moments[:, first, second] = moments[:, second, first] = (
-            np.exp(kernel, out=kernel) @ products
-        )
-        totals = moments[:, 0, :1]
-        means = moments[:, 0, 1:] / totals
-        covariance = moments[:, 1:, 1:] / totals[:, None] - means[:, :, None] * means[:, None]
-        slopes = np.linalg.solve(
-            covariance[:, :-1, :-1] + _RIDGE * kappa**2 * np.eye(width), covariance[:, :-1, -1:]
-        )
-        gradients.append(
-            slopes[:, :, 0] / (np.sqrt(covariance[:, -1, -1:].clip(min=0) / totals) + 1e-10)
-        )
-    return np.concatenate(gradients)
+    lengths, sums = (scaled**2).sum(axis=1, keepdims=True) / 2, np.zeros((len(at), len(first)))
+    # Their product is minus half the squared distance.
+    centres = np.hstack([scaled[at], -lengths[at], np.ones((len(at), 1))])
+    neighbours = np.hstack([scaled, np.ones_like(lengths), -lengths])
+    step = max(_LEAST_BLOCK, _VALUES_PER_BLOCK // len(at))
+    for start in range(0, len(rows), step):
+        kernel, own = centres @ neighbours[start : start + step].T, columns[start : start + step]
+        sums += np.exp(kernel, out=kernel) @ (own[:, first] * own[:, second])
+    moments = np.empty((len(at), width + 2, width + 2))
+    moments[:, first, second] = moments[:, second, first] = sums
+    totals = moments[:, 0, :1]
+    means = moments[:, 0, 1:] / totals
+    covariance = moments[:, 1:, 1:] / totals[:, None] - means[:, :, None] * means[:, None]
+    slopes = np.linalg.solve(
+        covariance[:, :-1, :-1] + _RIDGE * kappa**2 * np.eye(width), covariance[:, :-1, -1:]
+    )
+    return slopes[:, :, 0] / (np.sqrt(covariance[:, -1, -1:].clip(min=0) / totals) + 1e-10)
 
 
 def subspace_summary(

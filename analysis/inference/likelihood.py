@@ -53,6 +53,7 @@ class Likelihood:
         ]
         self.has_systematics = any(not v.GetName().startswith("gamma_") for v in self.nuisances)
         self.parameters = [self.interest, *self.nuisances]
+        self.by_name = {variable.GetName(): variable for variable in self.parameters}
         self.initial, self.steps = (
             self.values(),
             {v.GetName(): v.getError() for v in self.parameters},
@@ -69,12 +70,12 @@ class Likelihood:
         return self._labels.get(name, name)
 
     def values(self) -> Values:
-        return {variable.GetName(): variable.getVal() for variable in self.parameters}
+        return {name: variable.getVal() for name, variable in self.by_name.items()}
 
     def set(self, values: Values) -> None:
         """Parameters that `values` lacks get their initial value. All stay within their limits."""
-        for variable in self.parameters:
-            value = values.get(name := variable.GetName(), self.initial[name])
+        for name, variable in self.by_name.items():
+            value = values.get(name, self.initial[name])
             variable.setVal(min(max(value, variable.getMin()), variable.getMax()))
 
     def with_interest(self, values: Values, interest: float) -> Values:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from hepsift.analysis.inference.likelihood import Data, Likelihood, Values, owned
+from hepsift.analysis.inference.refits import Curvature
 from hepsift.analysis.statistics.minimisation import (
     MINUIT_TOLERANCE,
     crossing,
@@ -20,6 +21,8 @@ from hepsift.analysis.statistics.minimisation import (
 from hepsift.errors import NoResult
 
 _AT_LIMIT = 1e-4
+# Minuit is as quick with fewer parameters.
+_LEAST_FOR_REFITS = 4
 _LEAST_DENSITY = 1e-290
 # The least eigenvalue of a correlation matrix that Minuit can tell from zero.
 _LEAST_EIGENVALUE = 2e-5
@@ -54,8 +57,13 @@ class Profile:
         fixed: Collection[str] = (),
         *,
         quick: bool = False,
+        curvature: Curvature | None = None,
     ) -> None:
-        """`fixed` parameters stay at their initial values. `quick` starts each fit only once."""
+        """`fixed` parameters stay at their initial values. `quick` starts each fit only once.
+
+        `curvature` is that of similar data.
+        """
+        self.curvature = curvature
         self._quick = quick
         self.likelihood, self._fixed = likelihood, set(fixed)
         self._name = likelihood.interest.GetName()
@@ -77,8 +85,7 @@ class Profile:
     def at(self, interest: float) -> Minimum:
         """The best fit with the parameter of interest fixed."""
         if interest not in self._fits:
-            nearest = min(self._fits, key=lambda known: abs(known - interest), default=None)
-            start = {} if nearest is None else self._fits[nearest].values
+            start = self._guess(interest)
             fits = [self.minimum(start | {self._name: interest}, [self._name])]
             # Asymmetric systematics can give the likelihood a second maximum.
             if start and self.likelihood.has_systematics and not self._quick:
@@ -86,6 +93,19 @@ class Profile:
                     fits.append(self._minimise({self._name: interest}, [self._name])[0])
             self._fits[interest] = min(fits, key=lambda fit: fit.nll)
         return self._fits[interest]
+
+    def _guess(self, interest: float) -> Values:
+        """The nearest fit's values, moved along the line through the next one if that is close."""
+        known = sorted(self._fits, key=lambda own: abs(own - interest))[:2]
+        fits = [self._fits[own].values for own in known]
+        if (
+            len(fits) < 2
+            or not self.curvature
+            or abs(interest - known[0]) > abs(known[1] - known[0])
+        ):
+            return fits[0] if fits else {}
+        share = (interest - known[0]) / (known[1] - known[0])
+        return {name: value + share * (fits[1][name] - value) for name, value in fits[0].items()}
 
     @cached_property
     def best(self) -> Minimum:
@@ -179,13 +199,10 @@ class Profile:
         """Of the parameters that are not at a limit. Refuses a fit that cannot tell them apart."""
         self.likelihood.set(minimum.values)
         pinned = [v.GetName() for v in self.likelihood.parameters if self._is_at_limit(v)]
-        _, result = self._minimise(minimum.values, [*fixed, *pinned], hesse=True)
-        if not result:
+        _, found = self._minimise(minimum.values, [*fixed, *pinned], hesse=True)
+        if not found:
             return Covariance([], np.zeros((0, 0)))
-        names = [variable.GetName() for variable in result.floatParsFinal()]
-        matrix, indices = result.covarianceMatrix(), range(len(names))
-        entries = np.array([[matrix(i, j) for j in indices] for i in indices])
-        found = Covariance(names, entries, result.covQual() == 3)
+        names, entries = found.names, found.matrix
         if not (np.isfinite(entries).all() and (entries.diagonal() > 0).all()):
             raise NoResult("the fit gives no uncertainties")
         # A binned model has the exact test of `require_measurable`.
@@ -212,28 +229,53 @@ class Profile:
 
     def _minimise(
         self, start: Values, fixed: Collection[str], *, hesse: bool = False
-    ) -> tuple[Minimum, Any]:
+    ) -> tuple[Minimum, Covariance | None]:
         likelihood, held, result = self.likelihood, {*fixed, *self._fixed}, None
-        steps = likelihood.steps | ({} if self._name in held else {self._name: self.scale})
-        self._value(start)
-        for variable in likelihood.parameters:
-            variable.setConstant(variable.GetName() in held)
-            variable.setError(steps[variable.GetName()])
-        try:
-            if len(held) < len(likelihood.parameters):
-                minimiser = migrad(self._nll, (1, 2), MINUIT_TOLERANCE / 10)
-                if hesse:
-                    minimiser.hesse()
-                    result = owned(minimiser.save())
-        finally:
-            for variable in likelihood.parameters:
-                variable.setConstant(False)
+        free = {name: v for name, v in likelihood.by_name.items() if name not in held}
+        if free and (hesse or not self._refit(start, free)):
+            result = self._with_minuit(start, held, hesse)
+        elif not free:
+            self._value(start)
         least = finite_minimum(self._nll)
         if any(constraint.getVal() < _LEAST_DENSITY for constraint in likelihood.constraints):
             raise NoResult("a constraint is pulled by more than 35σ, which RooFit cannot represent")
-        free = (v for v in likelihood.nuisances if v.GetName() not in held)
-        self.at_limit |= {v.GetName() for v in free if self._is_at_limit(v)}
+        self.at_limit |= {n for n, v in free.items() if n != self._name and self._is_at_limit(v)}
         return Minimum(least, likelihood.values()), result
+
+    def _refit(self, start: Values, free: dict[str, Any]) -> bool:
+        curvature = self.curvature
+        if curvature and self._name in free.keys() - curvature.names:
+            step, centre = self.scale / 10, start.get(self._name, 1.0)
+            near, middle, far = (
+                self._value(start | {self._name: centre + k * step}) for k in range(3)
+            )
+            second = (near - 2 * middle + far) / step**2
+            curvature = curvature.extended(self._name, second) if 0 < second < math.inf else None
+        self._value(start)
+        return curvature is not None and curvature.refit(self._nll, free)
+
+    def _with_minuit(self, start: Values, held: set[str], hesse: bool) -> Covariance:
+        likelihood = self.likelihood
+        steps = likelihood.steps | ({} if self._name in held else {self._name: self.scale})
+        self._value(start)
+        for name, variable in likelihood.by_name.items():
+            variable.setConstant(name in held)
+            variable.setError(steps[name])
+        try:
+            minimiser = migrad(self._nll, (1, 2), MINUIT_TOLERANCE / 10)
+            if hesse:
+                minimiser.hesse()
+            result = owned(minimiser.save())
+        finally:
+            for variable in likelihood.parameters:
+                variable.setConstant(False)
+        names = [variable.GetName() for variable in result.floatParsFinal()]
+        flat = np.frombuffer(result.covarianceMatrix().GetMatrixArray(), float, len(names) ** 2)
+        found = Covariance(names, flat.reshape(len(names), -1).copy(), result.covQual() == 3)
+        known = len(self.curvature.names) if self.curvature else _LEAST_FOR_REFITS
+        if found.accurate and len(names) >= known:
+            self.curvature = Curvature.of(names, found.matrix) or self.curvature
+        return found
 
     def _is_at_limit(self, variable: Any) -> bool:
         distance = min(variable.getVal() - variable.getMin(), variable.getMax() - variable.getVal())

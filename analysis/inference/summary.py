@@ -54,7 +54,8 @@ def infer(
     with suppress(NoResult):
         nominal = seen.at(1.0).values if seen else nominal
     without, with_signal = (
-        Profile(likelihood, likelihood.asimov(v)) for v in (background, nominal)
+        Profile(likelihood, likelihood.asimov(v), curvature=seen.curvature if seen else None)
+        for v in (background, nominal)
     )
     expected_errors = with_signal.covariance(with_signal.best)
 

@@ -104,6 +104,7 @@ class Toys:
                 return math.nan
 
         drawn: list[float] = []
+        curvature = None
         for truth in strength, 0.0 if strength else 1.0:
             values = (
                 seen.at(truth).values if seen else likelihood.with_interest(self.background, truth)
@@ -111,7 +112,9 @@ class Toys:
             seed = int(digest(self._stem(strength), self.seed, number, truth), 16) % (2**32 - 1) + 1
             for toy in likelihood.toys(values, BATCH, seed):
                 report_progress(len(drawn) / (2 * BATCH))
-                drawn.append(statistic(Profile(likelihood, toy, quick=True)))
+                profile = Profile(likelihood, toy, quick=True, curvature=curvature)
+                drawn.append(statistic(profile))
+                curvature = profile.curvature
         with replacing(path) as scratch:
             np.savez(
                 scratch,

@@ -15,9 +15,11 @@ from hepsift.workers import Task
 
 
 def run_histograms(job: Job) -> None:
-    if job.records.current("histograms") is None:
-        [content] = job.workers.run([Task("adding up histograms", partial(_histograms, job.store))])
-        job.records.save("histograms", content)
+    if job.records.current("histograms") is not None:
+        return
+    task = Task("adding up histograms", partial(_histograms, job.store))
+    reads_events = any(source.settings.keep_norm for source in job.config.sources())
+    job.records.save("histograms", job.workers.run([task])[0] if reads_events else task.call())
 
 
 def _histograms(store: Store) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """`select`: ntuples to events/ and cut flows."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -134,7 +135,7 @@ def _select(job: Job, pending: list[str]) -> None:
     folder = job.records.private / "units"
     units = _run_units(job, prepared, folder)
 
-    contents, writes, written = {}, [], {}
+    contents, writes, written = {}, {}, {}
     for sample, (collected, built) in prepared.items():
         try:
             merged = Units(units[sample])
@@ -147,19 +148,10 @@ def _select(job: Job, pending: list[str]) -> None:
             [] if config.is_blind(sample) else ["", *[VARIED] * bool(built.program.variations)]
         )
         written[sample] = [layout.events_path(sample, suffix) for suffix in suffixes]
-        writes += [
-            Task(
-                f"writing {path}",
-                partial(
-                    merged.write,
-                    "varied" if suffix == VARIED else "nominal",
-                    list(map(column_name, _names(built, merged, suffix))),
-                    normalisation.total,
-                    path,
-                ),
-            )
-            for suffix, path in zip(suffixes, written[sample], strict=True)
-        ]
+        for suffix, path in zip(suffixes, written[sample], strict=True):
+            part, names = "varied" if suffix else "nominal", _names(built, merged, suffix)
+            write = partial(merged.write, part, list(map(column_name, names)), normalisation.total)
+            writes[path] = write, merged.size(part)
         if built.fills:
             sums = merged.histograms()
             written[sample].append(layout.histograms_path(sample))
@@ -168,7 +160,14 @@ def _select(job: Job, pending: list[str]) -> None:
                     scratch,
                     sums * np.resize([normalisation.total, normalisation.total**2], sums.shape[1]),
                 )
-    job.workers.run(writes)
+    # The largest files get the cores that the others leave idle.
+    per_core = max(1, sum(size for _, size in writes.values()) / job.workers.cores)
+    job.workers.run(
+        [
+            Task(f"writing {path}", partial(write, path, max(1, round(size / per_core))))
+            for path, (write, size) in writes.items()
+        ]
+    )
     for sample, content in contents.items():
         job.records.save(f"select:{sample}", content, written[sample])
     for path in folder.glob("*"):
@@ -191,7 +190,9 @@ def _run_units(job: Job, prepared: Prepared, folder: Path) -> dict[str, list[Uni
                 unit = Unit(folder / digest(program, version, span))
                 units.setdefault(sample, []).append(unit)
                 if not unit.is_finished():
-                    call = partial(select_range, built, bare, *span)
+                    call: Callable = partial(select_range, built, bare, *span)
+                    if job.runner is job.workers:  # a cluster may not see this disk
+                        call = partial(unit.make, call)
                     waiting[unit] = Task(
                         f"selecting '{sample}' from {file.path}", call, span[1] - span[0]
                     )
@@ -200,7 +201,9 @@ def _run_units(job: Job, prepared: Prepared, folder: Path) -> dict[str, list[Uni
         "select" + f" ({total - len(order)} of {total} parts were done)" * (len(order) < total)
     ) as progress:
         job.runner.run(
-            list(waiting.values()), progress, lambda index, result: order[index].save(result)
+            list(waiting.values()),
+            progress,
+            lambda index, sent: order[index].save(sent) if sent else None,
         )
     return units
 

@@ -13,7 +13,7 @@ PYBIND11_MODULE(_core, module) {
   module.def("start_root", [] { ROOT::GetROOT(); });
   using Column = std::tuple<std::string, py::array, std::string>;
   py::class_<hepsift::TreeWriter>(module, "TreeWriter")
-      .def(py::init<std::string, bool>())
+      .def(py::init<std::string, bool, int>())
       .def("close", &hepsift::TreeWriter::close)
       .def("append", [](hepsift::TreeWriter &self, const std::string &tree,
                         const std::vector<Column> &columns) {

@@ -9,6 +9,7 @@
 #include <TTree.h>
 #include <libdeflate.h>
 
+#include <functional>
 #include <memory>
 #include <numeric>
 #include <span>
@@ -23,39 +24,40 @@ class PackedBasket : TBasket {
   explicit PackedBasket(TBranch &branch)
       : TBasket(branch.GetName(), branch.GetTree()->GetName(), &branch) {}
 
-  // Appends entries to the branch. `counts` is null unless they are arrays. Returns the items used.
+  // `counts` is null unless the entries are arrays. Returns the number of values that they hold.
   template <class T>
-  std::size_t write(const T *values, int entries, const std::int32_t *counts, bool lzma) {
+  std::size_t take(const T *values, int entries, const std::int32_t *counts) {
     const std::size_t items = counts ? std::accumulate(counts, counts + entries, 0ul) : entries;
     if (items * sizeof(T) > 1 << 30) throw std::runtime_error("the arrays are too long to store");
     // After the arrays comes a table: its own length, and the position of each in the record.
-    std::vector<std::int32_t> table;
     if (counts) {
-      table = {entries + 1, fKeylen};
-      for (int count : std::span(counts, entries)) table.push_back(table.back() + count * sizeof(T));
+      table_ = {entries + 1, fKeylen};
+      for (int count : std::span(counts, entries)) table_.push_back(table_.back() + count * sizeof(T));
     }
-    std::vector<char> content(items * sizeof(T) + table.size() * 4);
-    swap_bytes<T>(values, items, content.data());
-    swap_bytes<std::int32_t>(table.data(), table.size(), content.data() + items * sizeof(T));
+    write_values_ = [=](char *out) { swap_bytes<T>(values, items, out); };
     fNevBuf = entries, fNevBufSize = counts ? entries + 1 : sizeof(T);
-    fLast = fKeylen + items * sizeof(T), fObjlen = content.size();
-    store(content, lzma);
+    fLast = fKeylen + items * sizeof(T), fObjlen = (items * sizeof(T)) + table_.size() * 4;
     return items;
   }
 
- private:
-  static constexpr int kHeaderBytes = 9, kSpareBytes = 28;
+  // Any thread can do this step.
+  void pack(bool lzma) {
+    std::vector<char> content(fObjlen);
+    write_values_(content.data());
+    swap_bytes<std::int32_t>(table_.data(), table_.size(), content.data() + fLast - fKeylen);
+    record_.resize(fKeylen + fObjlen + kSpareBytes);
+    const auto body = std::span(record_).subspan(fKeylen, fObjlen);
+    packed_bytes_ = compress(content, body, lzma);
+    if (!packed_bytes_) packed_bytes_ = std::ranges::copy(content, body.begin()).out - body.begin();
+  }
 
-  void store(std::span<char> content, bool lzma) {
-    std::vector<char> record(fKeylen + content.size() + kSpareBytes);
-    const auto body = std::span(record).subspan(fKeylen, content.size());
-    std::size_t packed = pack(content, body, lzma);
-    if (!packed) packed = std::ranges::copy(content, body.begin()).out - body.begin();
-    fBuffer = record.data(), fCycle = fBranch->GetWriteBasket(), fHeaderOnly = true;
-    Create(packed, fBranch->GetFile());
+  // Appends the entries to the branch.
+  void store() {
+    fBuffer = record_.data(), fCycle = fBranch->GetWriteBasket(), fHeaderOnly = true;
+    Create(packed_bytes_, fBranch->GetFile());
     fBufferRef->SetBufferOffset(0);
     Streamer(*fBufferRef);
-    std::copy_n(fBufferRef->Buffer(), fKeylen, record.data());
+    std::copy_n(fBufferRef->Buffer(), fKeylen, record_.data());
     const bool written = WriteFileKeepBuffer(fBranch->GetFile()) > 0;
     fBuffer = nullptr;
     if (!written) return;  // ROOT has reported why
@@ -63,8 +65,11 @@ class PackedBasket : TBasket {
     fBranch->AddLastBasket(fBranch->GetEntries());
   }
 
+ private:
+  static constexpr int kHeaderBytes = 9, kSpareBytes = 28;
+
   // The packed size, or 0 if that would be no smaller.
-  static std::size_t pack(std::span<char> content, std::span<char> out, bool lzma) {
+  static std::size_t compress(std::span<char> content, std::span<char> out, bool lzma) {
     thread_local const std::unique_ptr<libdeflate_compressor, void (*)(libdeflate_compressor *)>
         zlib(libdeflate_alloc_compressor(1), libdeflate_free_compressor);
     std::size_t used = 0;
@@ -89,6 +94,11 @@ class PackedBasket : TBasket {
     }
     return used;
   }
+
+  std::function<void(char *)> write_values_;
+  std::vector<std::int32_t> table_;
+  std::vector<char> record_;
+  std::size_t packed_bytes_ = 0;
 };
 
 }  // namespace hepsift

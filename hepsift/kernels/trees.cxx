@@ -4,7 +4,10 @@
 #include <TTree.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
+#include <deque>
+#include <future>
 
 #include "packed_basket.h"
 #include "root_io.h"
@@ -15,7 +18,7 @@ namespace {
 constexpr std::size_t kBasketEntries = 1 << 15;
 
 void add_column(TTree &tree, const ColumnView &column, std::size_t entries,
-                const std::int32_t *counts, bool lzma) {
+                const std::int32_t *counts, std::deque<PackedBasket> &baskets) {
   const bool known = for_each_number_type([&]<class T>(T, const char *type, char code) {
     if (column.type != type) return false;
     auto *branch = tree.GetBranch(column.name.c_str());
@@ -29,8 +32,7 @@ void add_column(TTree &tree, const ColumnView &column, std::size_t entries,
     }
     const auto *values = reinterpret_cast<const T *>(column.data);
     for (std::size_t first = 0; first < entries; first += kBasketEntries)
-      values += PackedBasket(*branch).write(values, std::min(kBasketEntries, entries - first),
-                                            counts ? counts + first : nullptr, lzma);
+      values += baskets.emplace_back(*branch).take(values, std::min(kBasketEntries, entries - first), counts ? counts + first : nullptr);
     return true;
   });
   if (!known) throw std::logic_error("cannot store " + column.type);
@@ -38,7 +40,7 @@ void add_column(TTree &tree, const ColumnView &column, std::size_t entries,
 
 }  // namespace
 
-TreeWriter::TreeWriter(const std::string &path, bool lzma) : lzma_(lzma) {
+TreeWriter::TreeWriter(const std::string &path, bool lzma, int threads) : lzma_(lzma), threads_(threads) {
   // Both carry checksums. ROOT's ZSTD baskets do not, so damage there goes unnoticed.
   constexpr int kLzma = 209, kZlib = 101;
   RootErrors errors;
@@ -60,10 +62,20 @@ void TreeWriter::append(const std::string &name, const std::vector<ColumnView> &
   }
   const std::size_t entries = columns.front().size;
   std::map<std::string, const std::int32_t *> counters{{"", nullptr}};
+  std::deque<PackedBasket> baskets;
   for (const auto &column : columns) {
     counters[column.name] = reinterpret_cast<const std::int32_t *>(column.data);
-    add_column(*tree, column, entries, counters.at(column.counter), lzma_);
+    add_column(*tree, column, entries, counters.at(column.counter), baskets);
   }
+  std::atomic<std::size_t> next = 0;
+  const auto pack = [&] {
+    for (std::size_t i; (i = next++) < baskets.size();) baskets[i].pack(lzma_);
+  };
+  std::vector<std::future<void>> helpers;
+  for (int i = 1; i < threads_; ++i) helpers.push_back(std::async(std::launch::async, pack));
+  pack();
+  for (auto &helper : helpers) helper.get();
+  for (auto &basket : baskets) basket.store();
   tree->SetEntries(tree->GetEntries() + entries);
   errors.check("cannot write the file");
 }

@@ -21,13 +21,14 @@ struct ColumnView {
 // A tree grows by each `append`, which always gives the same columns.
 class TreeWriter {
  public:
-  TreeWriter(const std::string &path, bool lzma);
+  TreeWriter(const std::string &path, bool lzma, int threads);
   ~TreeWriter();
   void append(const std::string &tree, const std::vector<ColumnView> &columns);
   void close();
 
  private:
   bool lzma_;
+  int threads_;
   std::unique_ptr<TFile> file_;
   std::map<std::string, TTree *> trees_;
 };

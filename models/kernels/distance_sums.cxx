@@ -113,8 +113,9 @@ template <class Real>
 template <class Real>
 void distance_sums(const DistanceInput<Real> &input, double *row_sums, double *products) {
 #if defined(__x86_64__)
-  if (vector_bits() >= 512) return add_avx512(input, row_sums, products);
-  if (vector_bits() >= 256)
+  const int bits = vector_bits();
+  if (bits >= 512) return add_avx512(input, row_sums, products);
+  if (bits >= 256)
     return add_avx2(input, row_sums, products);
 #endif
   add_all<Real, 16>(input, row_sums, products);

@@ -126,17 +126,20 @@ class Event {
 
   // The same for each item of a collection.
   template <class Compute>
-  auto cached_item(int index, int item, Compute compute, int version = 0) {
+  [[gnu::always_inline]] auto cached_item(int index, int item, Compute compute, int version = 0) {
     struct Item {
       Entry entry = -1;
       int version = 0;
       std::invoke_result_t<Compute, Event &, int> value;
     };
     auto &items = slots_[index].made<std::vector<Item>>();
-    if (std::size_t(item) >= items.size()) [[unlikely]]
-      items.resize(item + 1);
-    if (items[item].entry != entry || items[item].version != version)
+    const bool is_known = std::size_t(item) < items.size() && items[item].entry == entry &&
+                          items[item].version == version;
+    const auto fill = [&]() __attribute__((noinline)) {
+      items.resize(std::max<std::size_t>(items.size(), item + 1));
       items[item] = {entry, version, compute(*this, item)};
+    };
+    if (!is_known) fill();
     return items[item].value;
   }
 

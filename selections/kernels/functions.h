@@ -4,6 +4,7 @@
 
 #include <Math/Vector4D.h>
 #include <TMath.h>
+#include <vdt/sincos.h>
 
 #include <algorithm>
 #include <bit>
@@ -294,7 +295,9 @@ struct Momentum {
   static Momentum of(double pt, double eta, double phi, double mass) {
     const double growth = std::exp(eta), z = pt * (growth - 1 / growth) / 2;
     const double squared = pt * pt + z * z + mass * std::abs(mass);
-    return {pt * std::cos(phi), pt * std::sin(phi), z, std::sqrt(squared < 0 ? 0 : squared)};
+    double sine, cosine;
+    vdt::fast_sincos(phi, sine, cosine);
+    return {pt * cosine, pt * sine, z, std::sqrt(squared < 0 ? 0 : squared)};
   }
   Momentum operator+(const Momentum &p) const {
     return {x + p.x, y + p.y, z + p.z, energy + p.energy};

@@ -66,6 +66,17 @@ class VariedSelection {
   std::optional<ROOT::RDF::Experimental::RResultMap<std::vector<Packed>>> taken_;
 };
 
+// 0 is the underflow. After the overflow comes a bin for missing values.
+std::size_t bin_of(double value, const std::vector<double> &edges) {
+  if (std::isnan(value)) return edges.size() + 1;
+  if (value < edges.front()) return 0;
+  if (value >= edges.back()) return edges.size();
+  const std::size_t if_even = (value - edges[0]) / (edges.back() - edges[0]) * (edges.size() - 1);
+  if (if_even + 1 < edges.size() && edges[if_even] <= value && value < edges[if_even + 1])
+    return if_even + 1;
+  return std::ranges::upper_bound(edges, value) - edges.begin();
+}
+
 // Fills histograms from triples of histogram, value and weight, under every variation.
 class Histograms {
  public:
@@ -85,7 +96,7 @@ class Histograms {
     if (const auto &fills = *fills_->TryGet<RVec<double>>(0); !fills.empty()) {
       add(fills, 0, 1);
       const auto &factors = *factors_->TryGet<RVec<double>>(0);
-      sums_.resize(std::max(sums_.size(), 1 + variations_ + factors.size()), Sums(sums_[0].size()));
+      while (sums_.size() < 1 + variations_ + factors.size()) sums_.emplace_back(sums_[0].size());
       for (std::size_t i = 0; i < factors.size(); ++i) add(fills, 1 + variations_ + i, factors[i]);
     } else if (event.last_varying_entry != event.entry) {
       return;
@@ -100,10 +111,7 @@ class Histograms {
     for (std::size_t i = 0; i < fills.size(); i += 3) {
       const auto &edges = axes_[fills[i]];
       const double value = fills[i + 1], weight = fills[i + 2] * factor;
-      const std::size_t bin = std::isnan(value)
-                                  ? edges.size() + 1
-                                  : std::ranges::upper_bound(edges, value) - edges.begin();
-      double *sums = &sums_[member][2 * (firsts_[fills[i]] + bin)];
+      double *sums = &sums_[member][2 * (firsts_[fills[i]] + bin_of(value, edges))];
       sums[0] += weight, sums[1] += weight * weight;
     }
   }
@@ -134,13 +142,14 @@ Selected select_events(Plan plan, FileRange range, const Cuts &cuts, const Axes 
     ++tally.events, tally.weights += weight, tally.squares += weight * weight;
     return true;
   };
-  node = node.Filter([&](double w) { return weight = w, count(selected.tallies[0]); },
-                     {"hepsift_generator_weight"});
   std::optional<Histograms> histograms;
-  if (!axes.empty()) {
-    histograms.emplace(source, axes, variations, selected.histograms);
-    node = node.Filter([&] { return histograms->fill(), true; });
-  }
+  if (!axes.empty()) histograms.emplace(source, axes, variations, selected.histograms);
+  node = node.Filter(
+      [&](double w) {
+        if (histograms) histograms->fill();
+        return weight = w, count(selected.tallies[0]);
+      },
+      {"hepsift_generator_weight"});
   for (std::size_t i = 0; i < cuts.size(); ++i) {
     const auto &[column, name, new_weight] = cuts[i];
     auto &tally = selected.tallies[i + 1];

@@ -5,6 +5,7 @@
 #include <array>
 #include <ranges>
 #include <span>
+#include <tuple>
 
 #include "functions.h"
 
@@ -116,54 +117,62 @@ struct Candidate {
   }
 };
 
-// Equal for the same particle, through whichever object it is reached.
-using Identity = long long (*)(Event &, int);
-
+// `identity` is equal for the same particle, through whichever object it is reached.
+template <auto identity>
 struct Pool {
   Indices objects;
-  Identity identity;
+  static long long identity_of(Event &event, int index) { return identity(event, index); }
 };
 
 constexpr double kMostCombinations = 1e8;
 
-// The first combination that passes `where`; with `cost`, the passing one that costs least.
-template <std::size_t N, auto where, auto cost>
-Candidate<N> find_candidate(Event &event, const std::array<Pool, N> &pools,
-                            std::initializer_list<long long> without) {
-  double combinations = 1;
-  for (const auto &pool : pools) combinations *= pool.objects.size();
-  if (combinations > kMostCombinations)
-    throw std::runtime_error("more than 100 million combinations. Select fewer objects");
-
-  Candidate<N> best;
+// `where(event, picks, depth)` tests what can be decided once the pick at `depth` is made.
+template <auto where, auto cost, class... Pools>
+struct Search {
+  static constexpr std::size_t N = sizeof...(Pools);
+  Event &event;
+  std::tuple<Pools...> pools;
+  std::initializer_list<long long> without;
+  Candidate<N> best{};
   double least = 0;
-  Picks<N> picks;
-  std::array<long long, N> identities;
-  const auto search = [&](const auto &deeper, std::size_t depth) -> bool {
-    if (depth == N) {
-      if (!where(event, picks)) return false;
-      if constexpr (std::is_null_pointer_v<decltype(cost)>) {
+  Picks<N> picks{};
+  std::array<long long, N> identities{};
+
+  // True when there is no need to go on.
+  template <std::size_t kDepth>
+  bool from() {
+    const auto &pool = std::get<kDepth>(pools);
+    for (int index : pool.objects) {
+      const long long identity = identities[kDepth] = pool.identity_of(event, index);
+      bool taken = false;
+      for (long long other : without) taken |= other == identity;
+      for (std::size_t earlier = 0; earlier < kDepth; ++earlier)
+        taken |= identities[earlier] == identity;
+      picks[kDepth] = index;
+      if (taken || !where(event, picks, kDepth)) continue;
+      if constexpr (kDepth + 1 < N) {
+        if (from<kDepth + 1>()) return true;
+      } else if constexpr (std::is_null_pointer_v<decltype(cost)>) {
         best = {true, picks};
         return true;
       } else {
         const double value = cost(event, picks);
         if (!best.found || value < least || (std::isnan(least) && !std::isnan(value)))
           best = {true, picks}, least = value;
-        return false;
       }
     }
-    for (int index : pools[depth].objects) {
-      const long long identity = identities[depth] = pools[depth].identity(event, index);
-      bool taken = std::ranges::find(without, identity) != without.end();
-      for (std::size_t earlier = 0; earlier < depth; ++earlier)
-        taken |= identities[earlier] == identity;
-      picks[depth] = index;
-      if (!taken && deeper(deeper, depth + 1)) return true;
-    }
     return false;
-  };
-  search(search, 0);
-  return best;
+  }
+};
+
+// The first combination that passes `where`; with `cost`, the passing one that costs least.
+template <auto where, auto cost, class... Pools>
+auto find_candidate(Event &event, std::initializer_list<long long> without, Pools... pools) {
+  if ((1.0 * ... * pools.objects.size()) > kMostCombinations)
+    throw std::runtime_error("more than 100 million combinations. Select fewer objects");
+  Search<where, cost, Pools...> search{event, {pools...}, without};
+  search.template from<0>();
+  return search.best;
 }
 
 }  // namespace hepsift

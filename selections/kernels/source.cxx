@@ -15,7 +15,7 @@ class Source::Reader final : public ROOT::Detail::RDF::RColumnReaderBase {
 
  private:
   void *GetImpl(Long64_t) override try {
-    return const_cast<void *>(getter_.read(*cursor_.event));
+    return const_cast<void *>(getter_.compiled ? getter_.compiled(*cursor_.event) : getter_.raw(*cursor_.event));
   } catch (const ExpressionError &error) {
     throw std::runtime_error(plan_.expressions[error.expression] + " fails at " + place() +
                              error.what());
@@ -43,7 +43,7 @@ Source::Source(Plan plan, std::vector<FileRange> ranges)
   const auto &program =
       *reinterpret_cast<const Program *(*)()>(dlsym(library, "hepsift_program"))();
   slots_per_event_ = program.slots;
-  for (const auto &column : program.columns) columns_[column.name] = {column.type, column.read};
+  for (const auto &column : program.columns) columns_[column.name] = {column.type, column.read, {}};
   for (const auto &[name, branch] : plan_.raw_columns) add_raw_column(name, branch);
   for (const auto &column : columns_) names_.push_back(column.first);
 
@@ -53,7 +53,7 @@ Source::Source(Plan plan, std::vector<FileRange> ranges)
 
 void Source::add_raw_column(const std::string &name, int branch) {
   const auto add = [&, slot = slots_per_event_++](auto compute) {
-    columns_[name] = {&typeid(decltype(compute(std::declval<Event &>()))),
+    columns_[name] = {&typeid(decltype(compute(std::declval<Event &>()))), nullptr,
                       [=](Event &event) -> const void * { return &event.cached(slot, compute); }};
     return true;
   };

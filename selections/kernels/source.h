@@ -55,7 +55,8 @@ class Source final : public ROOT::RDF::RDataSource {
   };
   struct Getter {
     const std::type_info *type;
-    std::function<const void *(Event &)> read;
+    decltype(Column::read) compiled;
+    std::function<const void *(Event &)> raw;
   };
   class Reader;
 

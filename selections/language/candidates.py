@@ -1,10 +1,14 @@
 """C++ for a config's candidates, and for the fields and four-vectors of their picks."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
+from typing import Any
 
 from hepsift.config.values import Located
 from hepsift.selections.language.collections import ITEM, Collections, NestedScope
+from hepsift.selections.language.syntax import Node, operands
+from hepsift.selections.language.translate import translate
 
 _COMPONENTS = ("pt", "eta", "phi", "mass")
 
@@ -92,21 +96,32 @@ class Candidates:
         objects, code = self.objects, self.objects.code
         wanted = objects.settings.candidates[candidate]
 
-        def expression(key: str, text: str, convert: str) -> str:
-            scope = NestedScope(
-                lambda name: self._pick_value(candidate, name, "picks"),
-                objects.event,
-                lambda: self.names(candidate),
-                lambda name: self._pick_momentum(candidate, name, "picks"),
-            )
+        scope = NestedScope(
+            lambda name: self._pick_value(candidate, name, "picks"),
+            objects.event,
+            lambda: self.names(candidate),
+            lambda name: self._pick_momentum(candidate, name, "picks"),
+        )
+        size = len(wanted.pick)
+
+        def expression(key: str, text: str, convert: str, *more: Any) -> str:
             written = Located(text, ("candidates", candidate, key))
-            return code.expression(
-                written, scope, convert, f", const Picks<{len(wanted.pick)}> &picks"
-            )
+            parameters = f", const Picks<{size}> &picks" + ", int depth" * bool(more)
+            return code.expression(written, scope, convert, parameters, *more)
+
+        def in_stages(node: Node) -> str:
+            """Leading conditions on the picks alone are tested as soon as their picks are made."""
+            stages, depth = [], 0
+            for part in operands(node, "&&"):
+                test = translate(part, scope, code.functions)
+                used = map(int, re.findall(r"picks\[(\d+)\]", test))
+                depth = max(depth, 0, *used) if _cannot_fail(part, scope) else size - 1
+                stages.append(f"(depth != {depth} || as_condition({test}))")
+            return " && ".join(stages)
 
         def build() -> str:
             pools = ", ".join(
-                f"Pool{{{objects.survivors(source)}(e), {objects.identity(source)}}}"
+                f"Pool<{objects.identity(source)}>{{{objects.survivors(source)}(e)}}"
                 for source in wanted.pick.values()
             )
             others = {name: self._search(name) for name in wanted.without or []}
@@ -115,11 +130,17 @@ class Candidates:
                 for name, search in others.items()
                 for position, source in enumerate(objects.settings.candidates[name].pick.values())
             )
-            where = expression("where", wanted.where or "true", "as_condition")
+            where = expression("where", wanted.where or "true", "", in_stages)
             cost = expression("best", wanted.best, "as_number") if wanted.best else "nullptr"
-            size = len(wanted.pick)
             found = " && ".join(f"{search}(e).found" for search in others.values()) or "true"
-            search = f"find_candidate<{size}, {where}, {cost}>(e, {{{pools}}}, {{{taken}}})"
+            search = f"find_candidate<{where}, {cost}>(e, {{{taken}}}, {pools})"
             return code.cached(f"{found} ? {search} : Candidate<{size}>{{}}")
 
         return code.once(("candidate", candidate), candidate, build)
+
+
+def _cannot_fail(node: Node, scope: NestedScope) -> bool:
+    if node.kind == "name":
+        return scope.own(node.text) is not None
+    is_plain = node.kind in ("number", "unary", "binary") and node.text != "%"
+    return is_plain and all(_cannot_fail(child, scope) for child in node.children)

@@ -8,7 +8,7 @@ from hepsift.config.document import Document
 from hepsift.config.values import Located
 from hepsift.errors import HepsiftError
 from hepsift.selections.language.library import Program
-from hepsift.selections.language.syntax import parse
+from hepsift.selections.language.syntax import Node, parse
 from hepsift.selections.language.translate import Scope, string_literal, translate
 
 _PROLOGUE = """namespace hepsift { namespace {
@@ -49,7 +49,8 @@ class Code:
     _built: dict[Hashable, str] = field(default_factory=dict)
     _building: set[Hashable] = field(default_factory=set)
     _slots: list[str] = field(default_factory=list)
-    _varying: set[str] = field(default_factory=lambda: {"varying"})
+    _varied_by: dict[str, set[int]] = field(default_factory=dict)
+    """For each function: the numbers of the variations that can change it."""
 
     def apart(self) -> "Code":
         """Writes into the same program, but builds its own version of every name."""
@@ -79,27 +80,33 @@ class Code:
             "{{ return e.cached({1}, [](Event &e) {{ return {0}; }}, {2}); }}",
             result,
             len(self._slots) - 1,
-            "e.variation" if self._varies(result) else 0,
+            self._version(result),
         )
 
     def cached_item(self, result: str) -> str:
         """Adds a function of the event and an index `i` that computes `result` once for each."""
         self._slots.append(result)
         return self._add(
-            "auto {name}(Event &e, int i) "
+            "[[gnu::always_inline]] inline auto {name}(Event &e, int i) "
             "{{ return e.cached_item({1}, i, [](Event &e, int i) {{ return {0}; }}, {2}); }}",
             result,
             len(self._slots) - 1,
-            "e.variation" if self._varies(result) else 0,
+            self._version(result),
         )
 
     def expression(
-        self, written: Located, scope: Scope, convert: str = "", parameters: str = ""
+        self,
+        written: Located,
+        scope: Scope,
+        convert: str = "",
+        parameters: str = "",
+        write: Callable[[Node], str] | None = None,
     ) -> str:
         """Adds a user's expression as a function that takes the blame for its own errors."""
         described = f"{self.document.place(*written.keys)}: `{' '.join(written.text.split())}`"
         try:
-            code = translate(parse(written.text), scope, self.functions)
+            node = parse(written.text)
+            code = write(node) if write else translate(node, scope, self.functions)
         except ExpressionError:
             raise
         except LookupError as error:
@@ -194,14 +201,25 @@ class Code:
         branches = [(name, self.schema[name]) for name in self.branches]
         return Program(source, branches, self._expressions, raw_columns, variations, corrects)
 
-    def _varies(self, source: str) -> bool:
-        return not self._varying.isdisjoint(re.findall(r"\w+", source))
+    def _variations(self, source: str) -> set[int]:
+        own = set(map(int, re.findall(r"e\.varying\(\) == (\d+)", source)))
+        return own.union(*(self._varied_by.get(name, ()) for name in re.findall(r"\w+", source)))
+
+    def _version(self, source: str) -> str:
+        """Under a variation that cannot change a value, the nominal one is reused."""
+        numbers = self._variations(source)
+        firsts = sorted(number for number in numbers if number - 1 not in numbers)
+        lasts = sorted(number for number in numbers if number + 1 not in numbers)
+        ranges = (
+            f"(e.variation >= {first} && e.variation <= {last})"
+            for first, last in zip(firsts, lasts, strict=True)
+        )
+        return f"{' || '.join(ranges)} ? e.variation : 0" if numbers else "0"
 
     def _add(self, template: str, result: str, *values: object) -> str:
         name = f"part{len(self._functions)}"
         self._functions.append(template.format(result, *values, name=name))
-        if self._varies(result):
-            self._varying.add(name)
+        self._varied_by[name] = self._variations(result)
         return name
 
 

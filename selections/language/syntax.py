@@ -65,6 +65,13 @@ def parse(expression: str) -> Node:
     return node
 
 
+def operands(node: Node, operator: str) -> list[Node]:
+    """Of a chain such as a + b + c, or else just the node."""
+    if (node.kind, node.text) != ("binary", operator):
+        return [node]
+    return [operand for child in node.children for operand in operands(child, operator)]
+
+
 class _Parser:
     def __init__(self, expression: str) -> None:
         self.tokens: list[tuple[str, str]] = []

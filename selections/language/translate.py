@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Protocol
 
 from hepsift.errors import HepsiftError, suggest
-from hepsift.selections.language.syntax import NUMBER_TYPES, Node
+from hepsift.selections.language.syntax import NUMBER_TYPES, Node, operands
 
 _CHECKED = """Sum Mean Max Min ArgMax ArgMin Take at min max delta_r delta_phi mt mass pt eta phi
     four_vector"""
@@ -52,7 +52,7 @@ def translate(
         return f"[&]({signature}) {{ return {inner}; }}"
 
     if node.kind == "call" and node.text in {"mass", "pt"} - set(functions):
-        [terms, *others] = map(_terms, node.children or (node,))
+        [terms, *others] = (operands(child, "+") for child in node.children or (node,))
         are_names = all(term.kind == "name" and term.text not in parameters for term in terms)
         if are_names and len(terms) > 1 and not others:
             momenta = [scope.momentum(term.text) for term in terms]
@@ -85,11 +85,6 @@ def string_literal(text: str) -> str:
         for byte in text.encode()
     )
     return f'"{"".join(safe)}"'
-
-
-def _terms(node: Node) -> list[Node]:
-    is_sum = node.kind == "binary" and node.text == "+"
-    return [term for child in node.children for term in _terms(child)] if is_sum else [node]
 
 
 def _binary(node: Node, parts: list[str], scope: Scope, parameters: frozenset[str]) -> str:
