@@ -42,3 +42,5 @@ if(PYTHIA_LIBRARY AND FASTJET_LIBRARY AND HEPMC_LIBRARY AND PYTHIA_INCLUDE AND F
   add_kernels(_pythia simulation ${PYTHIA_LIBRARY} ${FASTJET_LIBRARY} ${HEPMC_LIBRARY})
   target_include_directories(_pythia SYSTEM PRIVATE ${PYTHIA_INCLUDE} ${FASTJET_INCLUDE})
 endif()
+
+install(DIRECTORY config data macros DESTINATION hepsift/bundled PATTERN ".*" EXCLUDE)

@@ -78,6 +78,10 @@ def _root_config_path() -> Path:
     return Path(found)
 
 
+def root_version() -> str:
+    return _root_config("--version")
+
+
 def _toolchain_identity() -> str:
     # That script holds ROOT's version, compiler and flags, and is quicker to read than to run.
     return digest(_root_config_path(), _root_config_path().read_text(), platform.machine())

@@ -1,12 +1,13 @@
 """Writing files so that a reader never meets half of one, and naming them by their content."""
 
+import errno
 import fcntl
 import hashlib
 import json
 import os
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -14,12 +15,14 @@ from typing import Any
 
 from hepsift.errors import HepsiftError
 
+SCRATCH_PREFIX = ".writing-"
+
 
 @contextmanager
 def scratch_folder(parent: Path) -> Iterator[Path]:
     """On the same file system as `parent`, so that its files can be renamed into place."""
     parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=parent, prefix=".writing-") as folder:
+    with tempfile.TemporaryDirectory(dir=parent, prefix=SCRATCH_PREFIX) as folder:
         yield Path(folder)
 
 
@@ -28,7 +31,12 @@ def replacing(path: Path) -> Iterator[Path]:
     """Yields a scratch path, which becomes `path` if the block succeeds."""
     with scratch_folder(path.parent) as folder:
         scratch = folder / path.name
-        yield scratch
+        try:
+            yield scratch
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, None):
+                raise
+            raise HepsiftError(f"cannot write {path}: {error.strerror or error}") from None
         scratch.replace(path)
 
 
@@ -75,7 +83,7 @@ def cache_folder(kind: str) -> Path:
 def exclusive(folder: Path) -> Iterator[None]:
     """Keeps a second run out of an output folder."""
     folder.mkdir(parents=True, exist_ok=True)
-    with (folder / ".lock").open("w") as lock:
+    with (folder / ".lock").open("a") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -83,11 +91,16 @@ def exclusive(folder: Path) -> Iterator[None]:
         yield
 
 
-def move_files(source: Path, target: Path) -> list[Path]:
-    """Into `target`, beside whatever else is there."""
-    moved = []
-    for path in sorted(path for path in source.rglob("*") if path.is_file()):
-        moved.append(target / path.relative_to(source))
-        moved[-1].parent.mkdir(parents=True, exist_ok=True)
-        path.replace(moved[-1])
-    return moved
+def move_files(source: Path, target: Path, keystones: Sequence[str]) -> list[Path]:
+    """Into `target`, beside whatever else is there.
+
+    Readers start from the `keystones`. These go first and come last, so that nobody can read a
+    mixture of the old files and the new.
+    """
+    names = [path.relative_to(source) for path in source.rglob("*") if path.is_file()]
+    for name in names:
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+    for keystone in keystones:
+        (target / keystone).unlink(missing_ok=True)
+    names.sort(key=lambda name: (str(name) in keystones, name))
+    return [(source / name).replace(target / name) for name in names]

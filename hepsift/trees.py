@@ -65,3 +65,23 @@ def read_column(path: Path, name: str) -> np.ndarray:
         return kernels.read(str(path), EVENT_TREE, {name})[name]
     except RuntimeError as error:
         raise HepsiftError(f"cannot read {path}: {error}") from None
+
+
+@contextmanager
+def writing_objects(path: Path) -> Iterator[Callable[[Any, str], None]]:
+    """Yields a function that stores a PyROOT object under a name. ROOT only prints its failures."""
+    import ROOT
+
+    import hepsift._core as kernels
+
+    zlib, failure = 101, HepsiftError(f"cannot write {path}. Is the disk full?")
+    with replacing(path) as scratch:
+        try:
+            file = ROOT.TFile(str(scratch), "RECREATE", kernels.FILE_TITLE, zlib)
+        except OSError:
+            raise failure from None
+        with file:
+            sizes: list[int] = []
+            yield lambda stored, name: sizes.append(file.WriteTObject(stored, name))
+        if file.TestBit(ROOT.TFile.kWriteError) or not all(size > 0 for size in sizes):
+            raise failure

@@ -12,6 +12,8 @@ from hepsift.storage import write_json
 FORMAT = 1
 SUFFIXES = {"xgboost": ".json", "dnn": ".keras", "onnx": ".onnx"}
 _DESCRIPTION = "model.json"
+KEYSTONES = (_DESCRIPTION, "inline/classifier.txt")
+_MOST_FOLDS = 100
 
 
 @dataclass(frozen=True)
@@ -45,12 +47,16 @@ class Description:
             stored = json.loads((path / _DESCRIPTION).read_bytes())
             if stored["format"] > FORMAT:
                 raise HepsiftError(f"{path} was written by a newer hepsift")
+            if not (0 < stored["folds"] <= _MOST_FOLDS and all(map(str.strip, stored["features"]))):
+                raise LookupError
             bare = cls.in_folds(path, stored["kind"], stored["folds"])
             flagged = tuple(stored["features"].index(name) for name in stored["missing_flags"])
             return replace(
                 bare, engine=stored["engine"], features=stored["features"], flagged=flagged
             )
-        except (json.JSONDecodeError, LookupError, TypeError):
+        except HepsiftError:
+            raise
+        except (ValueError, LookupError, TypeError):
             raise HepsiftError(f"{path / _DESCRIPTION} is damaged") from None
 
     def write(self, folder: Path) -> None:

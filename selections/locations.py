@@ -3,6 +3,7 @@
 import glob
 import hashlib
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +55,11 @@ def identity(path: Location) -> tuple[int, int, str]:
     if not size:
         raise HepsiftError(f"cannot read {path}: it is empty")
     return size, modified, hashlib.sha256(header).hexdigest()
+
+
+def without_token(text: object) -> str:
+    """For results, which get shared: a remote address can end in an access token."""
+    return re.sub(r'(roots?://[^?"\s]*)\?[^"\s]*', r"\1", str(text))
 
 
 def _is_list(name: str) -> bool:

@@ -18,6 +18,7 @@ from hepsift.simulation.card import Card, Masses, Variations, read_card, spectru
 from hepsift.simulation.event_files import parts_of
 from hepsift.simulation.ntuple import Summary, write_ntuple
 from hepsift.storage import checksum, digest, exclusive, write_json
+from hepsift.trees import read_column
 from hepsift.version import __version__
 from hepsift.workers import Task, Workers
 
@@ -59,6 +60,8 @@ def _generate(
     if finished := receipt.summary():
         return finished
 
+    if target.exists():
+        workers.run([Task(f"opening {target}", partial(_require_generated, target))])
     unfinished = target.parent / f".unfinished-{digest(*physics)}"
     if spectrum:
         card = card.model_copy(update={"slha": unfinished.absolute() / "spectrum.slha"})
@@ -87,6 +90,16 @@ def _generate(
         receipt.write(summary)
         shutil.rmtree(unfinished)
     return summary
+
+
+def _require_generated(path: Path) -> None:
+    try:
+        read_column(path, "Generator_product1")
+    except (HepsiftError, KeyError):
+        raise HepsiftError(
+            f"{path} is not a whole ntuple of `generate`, and would be overwritten. Move it, or "
+            "choose another -o"
+        ) from None
 
 
 @dataclass(frozen=True)

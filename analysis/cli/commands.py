@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import json
 import os
 import shlex
 import sys
@@ -114,19 +115,41 @@ def generate(
 @app.command()
 def init(
     file: Annotated[
-        str, typer.Argument(metavar="FILE", help="An ntuple or a table, or a pattern.")
-    ],
+        str | None, typer.Argument(metavar="[FILE]", help="An ntuple or a table, or a pattern.")
+    ] = None,
+    example: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Copy sneutrino, higgs, dimuon or four_leptons instead."),
+    ] = None,
     output: Annotated[
         Path | None,
-        typer.Option("-o", "--output", metavar="CONFIG", help="Default: <file name>.yaml."),
+        typer.Option("-o", "--output", metavar="CONFIG", help="Default: <name>.yaml."),
     ] = None,
 ) -> None:
-    """Recognise a file's format, and write and show a first config for it."""
+    """Recognise a file's format and write a first config for it, or copy an example."""
+    from hepsift.analysis.cli.examples import copy_example
     from hepsift.analysis.cli.starter import write_starter
 
-    path, text = write_starter(file, output)
-    print(text, end="")
-    print(f"\nWrote {path}. Next: hepsift run {shlex.quote(str(path))}", file=sys.stderr)
+    if file and not example:
+        path, text = write_starter(file, output)
+        print(text)
+    elif example and not file:
+        path = copy_example(example, output)
+    else:
+        raise HepsiftError("give either a file or --example NAME")
+    print(f"Wrote {path}. Next: hepsift run {shlex.quote(str(path))}", file=sys.stderr)
+
+
+@app.command()
+def schema(
+    markdown: Annotated[
+        bool, typer.Option("--markdown", help="Print the reference of all keys instead.")
+    ] = False,
+) -> None:
+    """Print the JSON Schema of a config, for editors."""
+    from hepsift.config.reference import json_schema, markdown_reference
+
+    print(markdown_reference() if markdown else json.dumps(json_schema(), indent=1))
 
 
 def _early_workers(cores: int | None) -> Workers:
@@ -229,8 +252,11 @@ def main() -> None:
     os.environ |= {"OPENBLAS_NUM_THREADS": "1", "PYDANTIC_DISABLE_PLUGINS": "1"}
     collect_rarely()
     atexit.register(gc.freeze)  # else the exit begins with a search of all objects
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # for an ASCII terminal
     try:
         app()
     except (HepsiftError, OSError) as error:
-        print(f"hepsift: error: {error}", file=sys.stderr)
+        # A name from a file can hold line breaks and terminal codes.
+        text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(error))
+        print(f"hepsift: error: {text}", file=sys.stderr)
         sys.exit(2)

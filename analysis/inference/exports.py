@@ -12,8 +12,9 @@ from hepsift.analysis.inference.histfactory import OBSERVED, safe_name
 from hepsift.analysis.inference.likelihood import Likelihood
 from hepsift.analysis.inference.reading import workspace_from_hs3
 from hepsift.analysis.statistics.specification import Specification
-from hepsift.errors import HepsiftError, NoResult
-from hepsift.storage import replacing, write_json, write_text
+from hepsift.errors import NoResult
+from hepsift.storage import write_json, write_text
+from hepsift.trees import writing_objects
 
 # What pyhf's optimisers can cope with.
 _PYHF_LIMITS = {"normfactor": [0, 100], "normsys": [-10, 10], "histosys": [-10, 10]}
@@ -153,15 +154,14 @@ def write_datacard(
 def _write_histograms(histograms: dict[str, tuple[Any, Any]], path: Path) -> None:
     import ROOT
 
-    with replacing(path) as scratch, ROOT.TFile(str(scratch), "RECREATE", "", 101) as file:
+    with writing_objects(path) as store:
         for name, (contents, errors) in histograms.items():
             histogram = ROOT.TH1D(name, name, len(contents), 0, len(contents))
             histogram.SetDirectory(ROOT.nullptr)
             for number, (content, error) in enumerate(zip(contents, errors, strict=True), 1):
                 histogram.SetBinContent(number, content)
                 histogram.SetBinError(number, error)
-            if file.WriteTObject(histogram, name) <= 0:
-                raise HepsiftError(f"cannot write {path}")
+            store(histogram, name)
 
 
 def write_hepdata(summary: dict[str, Any], title: str, folder: Path) -> list[Path]:

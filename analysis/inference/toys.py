@@ -12,18 +12,20 @@ from functools import partial
 from pathlib import Path
 from statistics import NormalDist
 from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 
 from hepsift.analysis.inference.asymptotics import BANDS, EXCLUDED_BELOW
 from hepsift.analysis.inference.likelihood import Data, Likelihood, Values
 from hepsift.analysis.inference.profile import Profile
-from hepsift.errors import NoResult
+from hepsift.errors import HepsiftError, NoResult
 from hepsift.progress import showing
 from hepsift.storage import digest, replacing
 from hepsift.workers import Task, Workers, report_progress
 
 BATCH = 100
+_FORMAT = 1
 _STEPS_PER_DOUBLING = 2
 _MOST_WIDENINGS = 6
 # Equal counts must give equal test statistics, which Minuit finds only this precisely.
@@ -118,6 +120,7 @@ class Toys:
         with replacing(path) as scratch:
             np.savez(
                 scratch,
+                format=_FORMAT,
                 q=np.reshape(drawn, (2, BATCH)),
                 observed=statistic(seen) if seen else math.nan,
             )
@@ -125,9 +128,14 @@ class Toys:
     def _pooled(self, strength: float) -> tuple[np.ndarray, np.ndarray, float]:
         batches = []
         for path in sorted(self.folder.glob(f"{self._stem(strength)}.seed*.npz")):
-            with np.load(path) as stored:
-                batches.append(stored["q"])
-                observed = float(stored["observed"])
+            try:
+                with np.load(path) as stored:
+                    version, observed = stored.get("format", 1), float(stored["observed"])
+                    batches.append(stored["q"])
+            except (ValueError, KeyError, EOFError, BadZipFile):
+                raise HepsiftError(f"{path} is damaged. Copy it again, or delete it") from None
+            if version > _FORMAT:
+                raise HepsiftError(f"{path} was written by a newer hepsift")
         drawn = np.hstack(batches)
         if np.isnan(drawn).mean() > _MOST_FAILED:
             raise NoResult(

@@ -8,7 +8,7 @@ from typing import Any
 
 from hepsift.analysis.report.cutflow_files import write_cut_flows
 from hepsift.analysis.stages.job import Job
-from hepsift.analysis.stages.results import gather_results
+from hepsift.analysis.stages.results import gather_results, provenance_of
 from hepsift.analysis.stages.selection import prepare, run_selection
 from hepsift.cluster import Cluster
 from hepsift.config.analysis import Config
@@ -16,7 +16,7 @@ from hepsift.config.quick_look import limited
 from hepsift.errors import HepsiftError, suggest
 from hepsift.selections.frame import sample_frame
 from hepsift.selections.inputs import find_files
-from hepsift.storage import exclusive, write_json
+from hepsift.storage import write_json
 from hepsift.workers import Workers
 
 Steps = list[Callable[[Job], None]]
@@ -104,17 +104,18 @@ class Analysis:
         folder = Path(self.default_folder if out is None else out).absolute()
         with _workers(cores) as workers, Cluster(dask or "", workers.cores) as cluster:
             job = Job.plan(self.config, folder, workers, cluster if dask else workers, toys > 0)
-            with exclusive(folder):
+            provenance = provenance_of(job) | ({"toy_seed": toy_seed} if toys else {})
+            with job.claimed(), workers:  # they stop before the folder is released
                 for step in (
                     run_selection,
                     *[run_histograms] * bool(self.config.settings.histograms),
                     *steps,
                 ):
                     step(job)
-                results = gather_results(job)
+                results = gather_results(job) | provenance
                 job.records.save("cutflow", {}, write_cut_flows(results, folder))
-                job.records.remove_outdated()
                 write_json(folder / "results.json", results)
+                job.records.remove_outdated()
         return results
 
     def check(self, *, cores: int | Workers | None = None) -> dict[str, int]:

@@ -17,9 +17,10 @@ from hepsift.analysis.stages.search import FIT_METHODS, Search
 from hepsift.analysis.stages.variations import MOST_SHOWN, each_member, signal_variations
 from hepsift.analysis.statistics.fit import ProfileFit
 from hepsift.analysis.statistics.workspace import TemplateWorkspace
-from hepsift.errors import HepsiftError, NoResult
+from hepsift.errors import NoResult
 from hepsift.models.roc import area_under_curve
-from hepsift.storage import file_name, replacing, scratch_folder
+from hepsift.storage import file_name, scratch_folder
+from hepsift.trees import writing_objects
 from hepsift.workers import Task
 
 _CURVE_POINTS = 15
@@ -156,15 +157,14 @@ def _save(built: TemplateWorkspace, observed: np.ndarray | None, path: Path) -> 
     built.workspace.Import(built.counted_dataset("asimov", built.templates.asimov()), Silence=True)
     if observed is not None:
         built.workspace.Import(built.dataset("observed", observed), Silence=True)
-    built.workspace.writeToFile(str(path))
+    with writing_objects(path) as store:
+        store(built.workspace, built.workspace.GetName())
 
 
 def _merge(parts: dict[str, Path], target: Path) -> None:
     import ROOT
 
-    zlib = 101
-    with replacing(target) as scratch, ROOT.TFile(str(scratch), "RECREATE", "", zlib) as merged:
+    with writing_objects(target) as store:
         for name, path in parts.items():
             with ROOT.TFile(str(path)) as part:
-                if merged.WriteTObject(part[name], name) <= 0:
-                    raise HepsiftError(f"cannot write {target}")
+                store(part[name], name)

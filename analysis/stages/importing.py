@@ -13,7 +13,7 @@ from hepsift.analysis.stages.job import Job
 from hepsift.config.analysis import column_name
 from hepsift.errors import HepsiftError
 from hepsift.models.conversion import inline_folder
-from hepsift.models.description import Description
+from hepsift.models.description import KEYSTONES, Description
 from hepsift.models.model import Model
 from hepsift.models.roc import area_under_curve
 from hepsift.storage import move_files, replacing, scratch_folder
@@ -27,7 +27,7 @@ def import_model(job: Job, model: str) -> None:
             f"import {model}",
             [Task(f"importing '{model}'", partial(_import, store, model, scratch))],
         )
-        files = move_files(scratch, store.model_folder(model))
+        files = move_files(scratch, store.model_folder(model), KEYSTONES)
     note = (
         f"'{model}' was trained elsewhere. Its results hold only if that was on other "
         "events than these."

@@ -1,22 +1,24 @@
 """One run of a config into one folder: where its files go, and what each step depends on."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
 from hepsift import storage
 from hepsift.analysis.stages.events import RELEASED, VARIED, Store
+from hepsift.analysis.stages.ownership import claimed
 from hepsift.analysis.stages.records import Records
 from hepsift.cluster import Cluster
 from hepsift.config.analysis import Config
-from hepsift.errors import HepsiftError
+from hepsift.libraries import library_versions
 from hepsift.progress import showing
 from hepsift.selections.files import Request
 from hepsift.selections.inputs import find_files
 from hepsift.selections.language.extensions import header_source
 from hepsift.selections.locations import Location, identity
-from hepsift.storage import checksum, digest, source_digest
+from hepsift.storage import checksum, digest, file_name, source_digest
 from hepsift.workers import Task, Workers
 
 Key = TypeVar("Key")
@@ -39,27 +41,38 @@ class Job:
         cls, config: Config, folder: Path, workers: Workers, runner: Runner, with_toys: bool
     ) -> "Job":
         files = {sample: find_files(config, sample) for sample in config.samples_with_files()}
-        job = cls(
-            config, files, Records(folder, _fingerprints(config, files, with_toys)), workers, runner
-        )
-        layout = Store(config, folder)
-        outputs = [job.workspace_path] + [
-            path_of(sample, suffix)
-            for path_of in (layout.events_path, layout.scores_path)
-            for sample in files
-            for suffix in ("", VARIED, RELEASED)
+        records = Records(folder, _fingerprints(config, files, with_toys))
+        return cls(config, files, records, workers, runner)
+
+    def claimed(self) -> AbstractContextManager[None]:
+        config, layout = self.config, Store(self.config, self.folder)
+        names = "results.json", "report.html", "cutflow.csv", "cutflow.tex", "workspace.root"
+        outputs = [
+            *(self.folder / name for name in (*names, "skims")),
+            *(self.folder / "exports" / file_name(name) for name in config.processes("signal")),
+            *map(layout.model_folder, config.settings.models),
+            *(
+                path_of(sample, suffix)
+                for path_of in (layout.events_path, layout.scores_path)
+                for sample in self.files
+                for suffix in ("", VARIED, RELEASED)
+            ),
         ]
-        inputs = {path for own in files.values() for request in own for path in _paths(request)}
-        skims = (folder / "skims").resolve()
-        # Rewriting the results of a skim would remove the skims that the new run reads.
-        shared = {p.resolve() for p in outputs} & inputs | {
-            p for p in inputs if isinstance(p, Path) and p.is_relative_to(skims)
-        }
-        if shared:
-            raise HepsiftError(
-                f"{min(shared)} is an input, and would be overwritten. Choose another -o"
-            )
-        return job
+        inputs = (path for path in self.inputs() if isinstance(path, Path))
+        return claimed(self.folder, outputs, inputs)
+
+    def inputs(self) -> list[Location]:
+        """Every file that the run reads."""
+        config = self.config
+        models = config.settings.models.items()
+        found = [
+            *config.document.files,
+            *(path for own in self.files.values() for request in own for path in _paths(request)),
+            *(path for sample in self.files for path in _corrections_and_mask(config, sample)),
+            *_headers(config),
+            *(config.model_file(name) for name, model in models if model.kind == "file"),
+        ]
+        return list(dict.fromkeys(found))
 
     @property
     def folder(self) -> Path:
@@ -90,26 +103,33 @@ def _paths(request: Request) -> list[Location]:
     return [request.path, *(path for path, _ in request.friends)]
 
 
-def _extensions(config: Config, sample: str) -> list[object]:
-    """The content of the other files that a sample's program is made from."""
-    headers = (
-        config.path_of(name, ("headers", i)) for i, name in enumerate(config.settings.headers or [])
-    )
+def _headers(config: Config) -> list[Path]:
+    names = config.settings.headers or []
+    return [config.path_of(name, ("headers", index)) for index, name in enumerate(names)]
+
+
+def _corrections_and_mask(config: Config, sample: str) -> list[Path]:
     paths = [
         config.path_of(own.file, (*keys, "file"))
         for own, keys in config.in_era(sample, "corrections").values()
     ]
-    paths += [mask[0] for mask in [config.luminosity_mask(sample)] if mask]
-    return [*(header_source(path, set()) for path in headers), *map(identity, paths)]
+    return paths + [mask[0] for mask in [config.luminosity_mask(sample)] if mask]
+
+
+def _extensions(config: Config, sample: str) -> list[object]:
+    """The content of the other files that a sample's program is made from."""
+    headers = (header_source(path, set()) for path in _headers(config))
+    return [*headers, *map(identity, _corrections_and_mask(config, sample))]
 
 
 def code_digest() -> list[str]:
-    """Of every subpackage: in a checkout they lie beside the top package, not inside it."""
+    """Of the libraries and each subpackage, which in a checkout lies beside the top package."""
     subpackages = (
         Path(storage.__file__).parent,
         *(Path(__file__).parents[2] / name for name in ("selections", "models", "analysis")),
     )
-    return [source_digest(folder, "*.py", "*.h", "*.cxx", "*.html") for folder in subpackages]
+    own = (source_digest(folder, "*.py", "*.h", "*.cxx", "*.html") for folder in subpackages)
+    return [digest(library_versions()), *own]
 
 
 def _fingerprints(

@@ -1,16 +1,32 @@
 """Gathers the finished steps into results.json. docs/output.md describes the format."""
 
+import json
 import math
+from pathlib import Path
 from typing import Any
 
 from hepsift.analysis.stages.job import Job
 from hepsift.analysis.stages.outcomes import Outcome, attempt, counted
+from hepsift.analysis.stages.ownership import FORMAT
 from hepsift.analysis.stages.requirements import selected_yield, unmet_yield
 from hepsift.analysis.statistics.counting import Count
-from hepsift.selections.locations import Location
+from hepsift.libraries import library_versions
+from hepsift.selections.locations import Location, identity, without_token
 from hepsift.version import __version__
 
-FORMAT = 1
+
+def provenance_of(job: Job) -> dict[str, Any]:
+    """What someone needs to repeat the run."""
+    keys = "size", "modified_ns", "header_sha256"
+    return {
+        "versions": library_versions(),
+        "config": json.loads(without_token(json.dumps(job.config.document.content))),
+        "inputs": {
+            without_token(path): dict(zip(keys, identity(path), strict=True))
+            for path in job.inputs()
+            if not isinstance(path, Path) or (path.is_file() and path.stat().st_size)
+        },
+    }
 
 
 def gather_results(job: Job) -> dict[str, Any]:

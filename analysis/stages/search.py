@@ -31,7 +31,8 @@ from hepsift.analysis.statistics.workspace import (
 )
 from hepsift.config.likelihood import Binning
 from hepsift.errors import NoResult
-from hepsift.storage import file_name, replacing
+from hepsift.storage import file_name
+from hepsift.trees import writing_objects
 
 FIT_METHODS = {"fit": "shape", "combined": "combined"}
 
@@ -47,8 +48,8 @@ def save_workspace(likelihood: Likelihood, path: Path) -> None:
     likelihood.workspace.Import(asimov.events, Rename="asimov", Silence=True)
     likelihood.use(likelihood.measured())
     likelihood.set({})
-    with replacing(path) as scratch:
-        likelihood.workspace.writeToFile(str(scratch))
+    with writing_objects(path) as store:
+        store(likelihood.workspace, likelihood.workspace.GetName())
 
 
 @dataclass

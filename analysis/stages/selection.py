@@ -18,7 +18,7 @@ from hepsift.progress import showing
 from hepsift.selections.cutflow import Normalisation, cut_flow
 from hepsift.selections.files import InputFile, Request, inspect_file
 from hepsift.selections.inputs import SampleFiles
-from hepsift.selections.locations import identity
+from hepsift.selections.locations import identity, without_token
 from hepsift.selections.loop import RUN, SampleProgram, entry_ranges, select_range
 from hepsift.selections.program import build_program, require_resolved_somewhere
 from hepsift.selections.tables import is_table
@@ -279,7 +279,7 @@ def _describe(
             config,
             name,
             rows[-1],
-            [str(file.path) for file in files.files],
+            [without_token(file.path) for file in files.files],
             normalisation.sum_of_weights,
         ),
         "variables": built.variables,

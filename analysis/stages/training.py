@@ -17,7 +17,7 @@ from hepsift.config.models import Network, Trees
 from hepsift.errors import HepsiftError
 from hepsift.folds import fold_of
 from hepsift.models.conversion import inline_folder
-from hepsift.models.description import Description, with_missing_flags
+from hepsift.models.description import KEYSTONES, Description, with_missing_flags
 from hepsift.models.roc import area_under_curve
 from hepsift.models.training import Fold, balanced_weights
 from hepsift.models.tuning import Trained, library_of, train_resumably
@@ -215,7 +215,7 @@ def _store(
     made = description.files[0].parent
     description.write(made)
     shutil.copytree(inline, made / "inline")
-    files = move_files(made, job.store.model_folder(model))
+    files = move_files(made, job.store.model_folder(model), KEYSTONES)
 
     scores, rows = np.stack([fold.scores for fold in trained]), np.arange(len(events.yields))
     next_fold = (events.fold_of_event + 1) % len(trained)

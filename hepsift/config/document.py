@@ -13,9 +13,10 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from hepsift.errors import HepsiftError, suggest
 
 Keys = tuple[str | int, ...]
-MOST_VALUES = 1_000_000
+MOST_BYTES = 20_000_000
+MOST_VALUES = 200_000
 MOST_NESTING = 30
-MOST_INCLUDE_DEPTH = 5
+MOST_INCLUDE_DEPTH, MOST_INCLUDED_FILES = 5, 1000
 
 
 class Section(BaseModel):
@@ -32,12 +33,19 @@ class Document:
     _lines: dict[Keys, int] = field(default_factory=dict)
     _origins: dict[Keys, Path] = field(default_factory=dict)
     """The file of each value that was included."""
+    files: list[Path] = field(default_factory=list)
+    """All that it was read from."""
 
     @classmethod
     def read(cls, path: Path, included_by: tuple[Path, ...] = ()) -> "Document":
-        document = cls(path)
+        document = cls(path, files=[path])
         try:
-            text = path.read_bytes()
+            with path.open("rb") as stream:
+                text = stream.read(MOST_BYTES + 1)
+            if text.startswith(b"root\0"):
+                raise HepsiftError(f"{path} is a ROOT file. `hepsift init` writes a config for one")
+            if len(text) > MOST_BYTES:
+                raise HepsiftError(f"{path} is larger than {MOST_BYTES // 10**6} MB")
             document._check_events(text)
             root = yaml.compose(text, yaml.CBaseLoader)
         except OSError as error:
@@ -45,8 +53,9 @@ class Document:
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             raise HepsiftError(
-                f"{path}, line {line}: this is not valid YAML ({error.problem}). Indent with "
-                "spaces, and put quotes around a value that holds ': ' or starts with a symbol."
+                f"{path}, line {line}: this is not valid YAML ({error.problem}). Use plain "
+                "spaces, not tabs or no-break spaces, and put quotes around a value that "
+                "holds ': ' or starts with a symbol."
             ) from None
         except yaml.reader.ReaderError:
             raise HepsiftError(f"{path} is not a YAML text file in UTF-8") from None
@@ -67,15 +76,11 @@ class Document:
         """What a path at `keys` is relative to: the folder of the file that gives it."""
         return self._origins.get(self._known(keys), self.path).parent
 
-    def copy_places(self, written: Keys, made: Keys) -> None:
+    def copy_places(self, written: Keys, made: list[Keys]) -> None:
         """For settings that were made from those at `written`."""
         for places in self._lines, self._origins:
-            own = {
-                (*made, *k[len(written) :]): v
-                for k, v in places.items()
-                if k[: len(written)] == written
-            }
-            places.update(own)  # type: ignore[arg-type]
+            own = {k[len(written) :]: v for k, v in places.items() if k[: len(written)] == written}
+            places.update({(*keys, *rest): v for keys in made for rest, v in own.items()})  # type: ignore[misc]
 
     def error(self, keys: Keys, problem: str) -> HepsiftError:
         return HepsiftError(f"{self.place(*keys)}: {problem}")
@@ -128,6 +133,9 @@ class Document:
             if not path.is_file():
                 raise self.error(("include",), f"there is no file {path}")
             other = Document.read(path, chain)
+            self.files += other.files
+            if len(self.files) > MOST_INCLUDED_FILES:
+                raise self.error(("include",), f"more than {MOST_INCLUDED_FILES} files in all")
             self.content = _laid_over(other.content, self.content)
             for keys, line in other._lines.items():
                 if keys not in self._lines:
@@ -143,7 +151,9 @@ class Document:
 
     def _check_events(self, text: bytes) -> None:
         depth = 0
-        for event in yaml.parse(text, yaml.CBaseLoader):
+        for count, event in enumerate(yaml.parse(text, yaml.CBaseLoader)):
+            if count > 3 * MOST_VALUES:
+                raise HepsiftError(f"{self.path} holds more than {MOST_VALUES:,} values")
             place = f"{self.path}, line {event.start_mark.line + 1}"
             if getattr(event, "tag", None):
                 raise HepsiftError(f"{place}: YAML drops a leading '!'. Put the value in quotes.")

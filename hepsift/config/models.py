@@ -3,9 +3,20 @@
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from hepsift.config.document import Section
-from hepsift.config.values import Count, Expression, Fraction, Identifier, OneOrMore, Positive
+from hepsift.config.values import (
+    TEXT,
+    TEXTS,
+    Count,
+    Expression,
+    Fraction,
+    Identifier,
+    OneOrMore,
+    Positive,
+    Written,
+)
 from hepsift.errors import suggest
 
 
@@ -16,9 +27,14 @@ def _equal_shares(value: Any) -> Any:
 
 
 class Range(Section):
+    """The values to try for one setting."""
+
     low: float
+    """The least."""
     high: float
+    """The greatest."""
     log: bool = False
+    """Draw them on a logarithmic scale."""
 
     @model_validator(mode="after")
     def _is_ordered(self) -> Self:
@@ -31,10 +47,18 @@ Space = dict[str, Range | Annotated[list[Any], Field(min_length=1)]]
 
 
 class Tuning(Section):
+    """An Optuna search within each fold's training events."""
+
     trials: Count = 20
+    """Raising this reuses the finished ones."""
     folds: int = Field(3, ge=2, le=20)
+    """Within each search."""
     events: Annotated[Count, Field(ge=100)] | None = None
+    """The most that a search uses. Settings that suit fewer events tend to be too cautious."""
     space: Space | None = None
+    """The settings to vary. By default the usual ones that the model does not set: depth,
+    learning rate, subsampling and regularisation; or layers, batch size, dropout and learning
+    rate."""
 
 
 class Model(Section):
@@ -45,14 +69,28 @@ class Model(Section):
     USUAL_SPACE: ClassVar[Space]
 
     features: OneOrMore[Expression] | None = None
+    """By default the config's."""
     symmetries: bool = False
+    """Replace φ and η by angles and masses."""
     parameters: OneOrMore[Identifier] | None = None
+    """Further inputs from each signal's `parameters`, for one model over a grid."""
     signal: (
-        Annotated[dict[str, Positive], Field(min_length=1), BeforeValidator(_equal_shares)] | None
+        Annotated[
+            dict[str, Positive],
+            Field(min_length=1),
+            BeforeValidator(_equal_shares),
+            Written("names, or `{name: share}`", lambda own: [TEXT, TEXTS, own]),
+        ]
+        | None
     ) = None
+    """The processes or samples to train on, with equal or stated shares of the weight. By
+    default all."""
     apply_to: OneOrMore[str] | None = None
+    """The signals that the model is fitted for. By default all."""
     negative_weights: Literal["drop", "absolute"] = "drop"
+    """In training only: leave those events out, or take the absolute weight."""
     tune: Tuning | None = None
+    """A search for the settings."""
 
     def space(self) -> Space:
         """What a search varies: by default the usual settings that the model leaves open."""
@@ -84,6 +122,8 @@ class Model(Section):
 
 
 class Trees(Model):
+    """Boosted trees, trained by XGBoost."""
+
     USUAL_SPACE = {
         "max_depth": Range(low=3, high=10),
         "learning_rate": Range(low=0.03, high=0.3, log=True),
@@ -94,31 +134,51 @@ class Trees(Model):
     }
 
     kind: Literal["xgboost"]
+    """Of model."""
     trees: Count = 2000
+    """At most."""
     early_stopping: Count = 50
+    """The trees without progress after which training stops."""
     max_depth: Count = Field(5, le=19)
+    """As in XGBoost."""
     learning_rate: Fraction = 0.08
+    """As in XGBoost."""
     min_child_weight: float = Field(5, ge=0)
+    """As in XGBoost, for weights of mean 1."""
     subsample: Fraction = 0.8
+    """As in XGBoost."""
     colsample_bytree: Fraction = 1.0
+    """As in XGBoost."""
     reg_lambda: float = Field(1, ge=0)
+    """As in XGBoost."""
     engine: Literal["hepsift", "rbdt"] = "hepsift"
+    """What scores the events: hepsift's kernel, or TMVA's RBDT."""
 
 
 class Imported(Model):
+    """A model that was trained elsewhere."""
+
     USUAL_SPACE = {}
 
     kind: Literal["file"]
+    """Of model."""
     file: str
-    tune: None = None
-    parameters: None = None
+    """XGBoost `.json`, `.keras` or `.onnx`."""
+    tune: SkipJsonSchema[None] = None
+    parameters: SkipJsonSchema[None] = None
 
 
 class Plateau(Section):
+    """When a network's learning rate falls."""
+
     monitor: Literal["loss", "accuracy"] = "loss"
+    """What must improve, on the events that decide when to stop."""
     patience: Count | None = None
+    """The epochs without progress. By default half of `early_stopping`."""
     factor: float = Field(0.3, gt=0, lt=1)
+    """On the rate."""
     least_rate: float = Field(0, ge=0)
+    """It falls no further."""
 
 
 Activation = Literal["leaky_relu", "relu", "elu", "selu", "tanh", "sigmoid", "swish"]
@@ -126,6 +186,8 @@ Schedule = Literal["plateau", "cosine"]
 
 
 class Network(Model):
+    """A dense network, trained by Keras."""
+
     USUAL_SPACE = {
         "layers": [[128, 64, 32], [64, 64], [256, 128], [128, 128, 128], [256, 256, 128, 64]],
         "batch_size": [128, 256, 512],
@@ -134,19 +196,34 @@ class Network(Model):
     }
 
     kind: Literal["dnn", "recommended"]
+    """`recommended` has other defaults, which [classifiers](classifiers.md) lists."""
     layers: OneOrMore[Count] = [128, 64, 32]
+    """The widths of the hidden layers."""
     activation: Activation = "leaky_relu"
+    """Of the hidden layers."""
     batch_normalisation: bool = False
+    """In each hidden layer."""
     dropout: float = Field(0.05, ge=0, lt=1)
+    """The share of each hidden layer's units."""
     batch_size: Count = 256
+    """In events."""
     learning_rate: Fraction = 0.003
+    """Of Adam, at the start."""
     weight_decay: float = Field(0, ge=0)
+    """Of Adam."""
     epochs: Count = 100
+    """At most."""
     early_stopping: Count = 10
+    """The epochs without progress after which training stops."""
     schedule: Schedule = "plateau"
+    """With `cosine`, the rate falls to zero over all the epochs, and no events are set aside for
+    stopping."""
     plateau: Plateau = Plateau()
+    """For that schedule."""
     members: Count = Field(1, le=16)
+    """Of an ensemble, whose log-odds are averaged."""
     engine: Literal["hepsift", "sofie"] = "hepsift"
+    """What scores the events: hepsift's kernel, or TMVA's SOFIE."""
 
     @model_validator(mode="before")
     @classmethod

@@ -1,11 +1,10 @@
 """A preset: how one experiment's files hold their events, as a data file."""
 
 from functools import cache
-from importlib.resources import files as package_files
-from pathlib import Path
 
 from pydantic import Field
 
+from hepsift.bundle import BUNDLE
 from hepsift.config.document import Document, Section
 from hepsift.config.values import Expression, OneOrMore
 
@@ -52,9 +51,5 @@ class Preset(Section):
 
 @cache
 def presets() -> dict[str, Preset]:
-    entries = sorted(package_files("hepsift.presets").iterdir(), key=lambda entry: entry.name)
-    return {
-        entry.name.removesuffix(".yaml"): Document.read(Path(str(entry))).validate(Preset)
-        for entry in entries
-        if entry.name.endswith(".yaml")
-    }
+    paths = sorted((BUNDLE / "config" / "presets").glob("*.yaml"))
+    return {path.stem: Document.read(path).validate(Preset) for path in paths}

@@ -4,7 +4,11 @@ import csv
 import re
 from typing import Any
 
-from hepsift.config.document import Document
+from hepsift.config.document import MOST_BYTES, Document
+from hepsift.errors import suggest
+from hepsift.spreadsheets import DECIMAL_COMMA, ONE_HEADER, Dialect
+
+MOST_ROWS = 20_000
 
 
 def expand_samples(document: Document) -> None:
@@ -13,45 +17,66 @@ def expand_samples(document: Document) -> None:
         return
     expanded: dict[str, Any] = {}
     for template, sample in samples.items():
-        rows = (
-            _rows(document, template, sample.pop("for"))
-            if isinstance(sample, dict) and "for" in sample
-            else [{}]
-        )
-        for row in rows:
-            name = _filled(template, row)
-            if name in expanded or not name:
+        keys, is_table = ("samples", template), isinstance(sample, dict) and "for" in sample
+        rows = _rows(document, template, sample) if is_table else [{}]
+        names = [_filled(template, row) for row in rows]
+        for name, row in zip(names, rows, strict=True):
+            if not name:
+                raise document.error(keys, f"the row {list(row.values())} leaves the name blank")
+            if name in expanded:
+                raise document.error(keys, f"the name '{name}' is given twice")
+            own = expanded[name] = _filled(sample, row)
+            is_scaled = is_table and ({"cross_section", "normalise_to"} & set(own))
+            if (
+                is_table
+                and "cross_section" in sample
+                and own.get("role") != "data"
+                and not is_scaled
+            ):
                 raise document.error(
-                    ("samples", template), f"the name '{name or ''}' is empty or given twice"
+                    (*keys, "cross_section"), f"the table leaves it blank for '{name}'"
                 )
-            expanded[name] = _filled(sample, row)
-            if name != template:
-                document.copy_places(("samples", template), ("samples", name))
+        if is_table:
+            document.copy_places(keys, [("samples", name) for name in names])
     document.content["samples"] = expanded
 
 
-def _rows(document: Document, template: str, name: Any) -> list[dict[str, str]]:
+def _rows(document: Document, template: str, sample: dict[str, Any]) -> list[dict[str, str]]:
     keys = "samples", template, "for"
-    path = document.folder_of(*keys) / str(name)
+    path = document.folder_of(*keys) / str(sample.pop("for"))
     try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
-    except (OSError, UnicodeDecodeError) as error:
+        if path.stat().st_size > MOST_BYTES:
+            raise document.error(keys, f"{path} is larger than {MOST_BYTES // 10**6} MB")
+        text = path.read_text(encoding="utf-8-sig")
+        dialect = Dialect.of(text)
+        lines = text.splitlines(keepends=True)[dialect.lines_before_header :]
+        cells = list(csv.reader(lines, delimiter=dialect.separator, skipinitialspace=True))
+    except (OSError, UnicodeDecodeError, csv.Error) as error:
         raise document.error(keys, f"cannot read {path} as a table in UTF-8: {error}") from None
-    separator = max(",;\t", key="".join(lines[:1]).count)
-    table = [
-        [cell.strip() for cell in row]
-        for row in csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    ]
+    document.files.append(path)
+    table = [[cell.strip() for cell in row] for row in cells]
+    has_points = any(re.fullmatch(r"[-+]?\d+\.\d+", cell) for row in table for cell in row)
+    if dialect.allows_decimal_commas and not has_points:
+        table = [
+            [c.replace(",", ".") if re.match(DECIMAL_COMMA, c) else c for c in row] for row in table
+        ]
     header, *rows = [row for row in table if any(row)] or [[]]
-    if not rows or len(set(filter(None, header))) < len(list(filter(None, header))):
-        raise document.error(keys, f"{path} needs a header of different names, and rows below it")
+    columns = list(filter(None, header))
+    if not 0 < len(rows) <= MOST_ROWS or len(set(columns)) < len(columns):
+        raise document.error(
+            keys, f"{path} needs a header of different names, and 1 to {MOST_ROWS:,} rows below it"
+        )
     if odd := next((row for row in rows if len(row) != len(header)), None):
         raise document.error(
-            keys, f"the row '{odd[0]}' of {path} has {len(odd)} cells, but its header {len(header)}"
+            keys,
+            f"the row '{odd[0]}' of {path} has {len(odd)} cells, but its header {len(header)}. "
+            + ONE_HEADER,
         )
-    return [
-        {column: cell for column, cell in zip(header, row, strict=True) if column} for row in rows
-    ]
+    for word in re.findall(r"\$(\w+)", f"{template} {sample.get('files')}"):
+        if not any(word.startswith(name) or name.startswith(word) for name in columns):
+            hint = suggest(word, columns) or f" {ONE_HEADER}"
+            raise document.error(keys, f"{path} has no column '{word}'.{hint}")
+    return [{name: cell for name, cell in zip(header, row, strict=True) if name} for row in rows]
 
 
 def _filled(value: Any, row: dict[str, str]) -> Any:

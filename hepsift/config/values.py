@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -18,6 +20,23 @@ class Located(NamedTuple):
     keys: Keys
 
 
+@dataclass(frozen=True)
+class Written:
+    """For the JSON Schema: the forms in which users write a value that a validator converts."""
+
+    words: str = ""
+    """For the reference page."""
+    forms: Callable[[dict[str, Any]], list[dict[str, Any]]] = lambda own: [own]
+    """From the schema of the converted value."""
+
+    def __get_pydantic_json_schema__(self, core: Any, handler: Any) -> dict[str, Any]:
+        forms = self.forms(handler(core))
+        return ({"anyOf": forms} if forms[1:] else forms[0]) | (
+            {"written": self.words} if self.words else {}
+        )
+
+
+TEXT, TEXTS = {"type": "string"}, {"type": "array", "items": {"type": "string"}}
 _FEMTOBARNS = {"ab": 1e-3, "fb": 1.0, "pb": 1e3, "nb": 1e6, "ub": 1e9, "μb": 1e9, "mb": 1e12}
 _NUMBER = r"(?P<number>[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)"
 _UNIT = rf"(?P<unit>{'|'.join(_FEMTOBARNS)})"
@@ -61,12 +80,24 @@ def _as_list(value: Any) -> Any:
     return value if isinstance(value, list) else [value]
 
 
-Expression = str
+Expression = Annotated[str, Written("expression")]
 Fraction = Annotated[float, Field(gt=0, le=1)]
 Positive = Annotated[float, Field(gt=0)]
-CrossSection = Annotated[float, Field(gt=0), BeforeValidator(_femtobarns)]
-Luminosity = Annotated[float, Field(gt=0), BeforeValidator(_inverse_femtobarns)]
+CrossSection = Annotated[
+    float, Field(gt=0), BeforeValidator(_femtobarns), Written("such as `832 pb`", lambda _: [TEXT])
+]
+Luminosity = Annotated[
+    float,
+    Field(gt=0),
+    BeforeValidator(_inverse_femtobarns),
+    Written("such as `139 /fb`", lambda _: [TEXT]),
+]
 Count = Annotated[int, Field(ge=1), BeforeValidator(_whole_number)]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
 Identifier = Annotated[str, AfterValidator(_identifier)]
-OneOrMore = Annotated[list[Item], Field(min_length=1), BeforeValidator(_as_list)]
+OneOrMore = Annotated[
+    list[Item],
+    Field(min_length=1),
+    BeforeValidator(_as_list),
+    Written(forms=lambda own: [own["items"], own]),
+]

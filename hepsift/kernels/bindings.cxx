@@ -4,6 +4,7 @@
 #include <pybind11/stl.h>
 
 #include "folds.h"
+#include "root_io.h"
 #include "trees.h"
 
 namespace py = pybind11;
@@ -11,6 +12,7 @@ namespace py = pybind11;
 PYBIND11_MODULE(_core, module) {
   module.def("fold_of", py::vectorize(hepsift::fold_of));
   module.def("start_root", [] { ROOT::GetROOT(); });
+  module.attr("FILE_TITLE") = hepsift::file_title();
   using Column = std::tuple<std::string, py::array, std::string>;
   py::class_<hepsift::TreeWriter>(module, "TreeWriter")
       .def(py::init<std::string, bool, int>())

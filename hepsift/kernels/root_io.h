@@ -6,6 +6,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <cstdio>
 #include <memory>
 #include <mutex>
 #include <stdexcept>
@@ -45,6 +46,10 @@ inline const char *literal_path(const std::string &path) {
   return path.c_str();
 }
 
+// The title of each file that hepsift writes gives the version of its layout.
+constexpr int kFormat = 1;
+inline std::string file_title() { return "hepsift format " + std::to_string(kFormat); }
+
 inline std::unique_ptr<TFile> open_root_file(const std::string &path) {
   RootErrors errors;
   TDirectory::TContext keep_current_directory;
@@ -56,6 +61,8 @@ inline std::unique_ptr<TFile> open_root_file(const std::string &path) {
   if (!file || file->IsZombie()) throw std::runtime_error("it is not a ROOT file");
   if (file->TestBit(TFile::kRecovered))
     throw std::runtime_error("its writer never closed it, so events may be missing");
+  if (int format; std::sscanf(file->GetTitle(), "hepsift format %d", &format) == 1 && format > kFormat)
+    throw std::runtime_error("a newer hepsift wrote it");
   return file;
 }
 

@@ -45,7 +45,7 @@ TreeWriter::TreeWriter(const std::string &path, bool lzma, int threads) : lzma_(
   constexpr int kLzma = 209, kZlib = 101;
   RootErrors errors;
   TDirectory::TContext keep_current_directory;
-  file_ = std::make_unique<TFile>(literal_path(path), "RECREATE", "", lzma ? kLzma : kZlib);
+  file_ = std::make_unique<TFile>(literal_path(path), "RECREATE", file_title().c_str(), lzma ? kLzma : kZlib);
   errors.check("cannot create the file");
 }
 

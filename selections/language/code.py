@@ -11,6 +11,7 @@ from hepsift.selections.language.library import Program
 from hepsift.selections.language.syntax import Node, parse
 from hepsift.selections.language.translate import Scope, string_literal, translate
 
+_MOST_SHOWN = 200
 _PROLOGUE = """namespace hepsift { namespace {
 using namespace std;
 using namespace ROOT;
@@ -103,7 +104,9 @@ class Code:
         write: Callable[[Node], str] | None = None,
     ) -> str:
         """Adds a user's expression as a function that takes the blame for its own errors."""
-        described = f"{self.document.place(*written.keys)}: `{' '.join(written.text.split())}`"
+        shown = " ".join(written.text.split())
+        shown = shown if len(shown) <= _MOST_SHOWN else f"{shown[:_MOST_SHOWN]}…"
+        described = f"{self.document.place(*written.keys)}: `{shown}`"
         try:
             node = parse(written.text)
             code = write(node) if write else translate(node, scope, self.functions)
@@ -114,7 +117,7 @@ class Code:
         except HepsiftError as error:
             raise ExpressionError(f"{described}: {error}") from None
         except RecursionError:
-            raise ExpressionError(f"{described[:200]}: this is nested too deeply") from None
+            raise ExpressionError(f"{described}: this is nested too deeply") from None
         self._expressions.append(described)
         return self._add(
             '#line 1 "expression-{1}"\n'

@@ -103,18 +103,31 @@ def correction_library() -> Path:
     return Path(found.origin).parent
 
 
+class _Pairs(list[tuple[str, Any]]):
+    """A JSON object with all its entries: masks that were joined by hand can repeat a run."""
+
+
 def certified_bounds(path: Path) -> list[int]:
     """See `is_certified` in functions.h."""
-    try:
-        ranges = sorted(
-            (int(run) << 32 | first, (int(run) << 32 | last) + 1)
-            for run, blocks in _read_json(path, checksum(path)).items()
-            for first, last in blocks
-        )
-    except (AttributeError, TypeError, ValueError):
-        ranges = []
-    if not ranges or any(start >= stop or start < 0 for start, stop in ranges):
-        raise HepsiftError(f'{path} is not a luminosity mask, like {{"315267": [[1, 244]]}}')
+    from pydantic import TypeAdapter
+
+    content, ranges = _read_json(path, checksum(path), _Pairs), []
+    example = 'A luminosity mask is like {"315267": [[1, 244]]}'
+    if not (isinstance(content, _Pairs) and content):
+        raise HepsiftError(f"{path} lists no runs. {example}")
+    blocks_of = TypeAdapter(list[tuple[int, int]]).validate_python
+    for run, blocks in content:
+        try:
+            for first, last in blocks_of(blocks):
+                if not 0 <= first <= last < 2**32 or not 0 <= int(run) < 2**31:
+                    raise ValueError
+                ranges.append((int(run) << 32 | first, (int(run) << 32 | last) + 1))
+        except ValueError:
+            found = json.dumps(blocks)[:80]
+            raise HepsiftError(f"{path}: run '{run}' has the blocks {found}. {example}") from None
+    if not ranges:
+        raise HepsiftError(f"{path} certifies no block. {example}")
+    ranges.sort()
     bounds: list[int] = []
     for start, stop in ranges:
         if bounds and start <= bounds[-1]:
@@ -125,10 +138,9 @@ def certified_bounds(path: Path) -> list[int]:
 
 
 @cache
-def _read_json(path: Path, _version: str) -> Any:
+def _read_json(path: Path, _version: str, objects: type | None = None) -> Any:
     try:
-        return json.loads(
-            gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
-        )
+        text = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+        return json.loads(text, object_pairs_hook=objects)
     except (ValueError, OSError, EOFError) as error:
         raise HepsiftError(f"{path} is not valid JSON: {error}") from None

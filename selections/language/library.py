@@ -38,12 +38,16 @@ class Program:
 
     def _explain(self, output: str) -> str:
         fault = re.search(r"error: (?:static assertion failed: )?(.*)", output)
-        if not fault:
+        if not fault or "No space left" in output:
             return f"the compiler failed: {output.strip()[-300:]}"
         cause = re.sub(
             r" \{aka [^}]*\}|const |ROOT::VecOps::|hepsift::|\{anonymous\}::", "", fault[1]
         )
         cause = re.sub(r"(std::)?(basic_)?string_view(<char>)?", "text", cause)
+        if re.match(r"no match for 'operator.*text", cause):
+            cause = (
+                "this mixes text with a number. A table's column counts as numbers if it is empty"
+            )
         blamed = re.findall(r"^expression-(\d+)", output[: fault.end()], re.MULTILINE)
         header = re.search(
             r"^header (.*?):(\d+):\d+: (?:fatal )?error", output[: fault.end()], re.MULTILINE

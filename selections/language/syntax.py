@@ -15,6 +15,7 @@ NUMBER_TYPES = {
     "bool", "int", "long", "float", "double", "size_t", "Bool_t", "Int_t", "Long64_t",
     "ULong64_t", "Float_t", "Double_t", "unsigned",
 }  # fmt: skip
+MOST_CHARACTERS = 20_000
 COMPARISONS = {"<", "<=", ">", ">=", "==", "!="}
 
 _BY_RISING_PRECEDENCE = ["||", "&&", "|", "&", "== !=", "< <= > >=", "<< >>", "+ -", "* / %"]
@@ -59,6 +60,8 @@ class Node:
 
 
 def parse(expression: str) -> Node:
+    if len(expression) > MOST_CHARACTERS:
+        raise HepsiftError(f"this is longer than {MOST_CHARACTERS:,} characters")
     parser = _Parser(expression)
     node = parser.expression()
     parser.expect("")

@@ -1,1 +1,0 @@
-"""Input presets: one YAML file of `input` settings per ntuple format."""
