@@ -32,7 +32,8 @@ class PackedBasket : TBasket {
     // After the arrays comes a table: its own length, and the position of each in the record.
     if (counts) {
       table_ = {entries + 1, fKeylen};
-      for (int count : std::span(counts, entries)) table_.push_back(table_.back() + count * sizeof(T));
+      for (int count : std::span(counts, entries))
+        table_.push_back(table_.back() + count * sizeof(T));
     }
     write_values_ = [=](char *out) { swap_bytes<T>(values, items, out); };
     fNevBuf = entries, fNevBufSize = counts ? entries + 1 : sizeof(T);
@@ -81,8 +82,8 @@ class PackedBasket : TBasket {
       if (lzma) {
         R__zipMultipleAlgorithm(9, &size, content.data(), &room, chunk, &packed,
                                 ROOT::RCompressionSetting::EAlgorithm::kLZMA);
-      } else if (const int body = libdeflate_zlib_compress(zlib.get(), content.data(), size,
-                                                           chunk + kHeaderBytes, room - kHeaderBytes)) {
+      } else if (const int body = libdeflate_zlib_compress(
+                     zlib.get(), content.data(), size, chunk + kHeaderBytes, room - kHeaderBytes)) {
         // The algorithm, then both sizes in three little-endian bytes.
         std::memcpy(chunk, "ZL\x08", 3);
         std::memcpy(chunk + 3, &body, 3);

@@ -61,7 +61,8 @@ inline std::unique_ptr<TFile> open_root_file(const std::string &path) {
   if (!file || file->IsZombie()) throw std::runtime_error("it is not a ROOT file");
   if (file->TestBit(TFile::kRecovered))
     throw std::runtime_error("its writer never closed it, so events may be missing");
-  if (int format; std::sscanf(file->GetTitle(), "hepsift format %d", &format) == 1 && format > kFormat)
+  if (int format;
+      std::sscanf(file->GetTitle(), "hepsift format %d", &format) == 1 && format > kFormat)
     throw std::runtime_error("a newer hepsift wrote it");
   return file;
 }

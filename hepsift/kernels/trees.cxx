@@ -28,11 +28,13 @@ void add_column(TTree &tree, const ColumnView &column, std::size_t entries,
     }
     if (counts && entries) {  // readers size their arrays by it
       auto *counter = static_cast<TLeafI *>(tree.GetLeaf(column.counter.c_str()));
-      counter->SetMaximum(std::max(counter->GetMaximum(), *std::max_element(counts, counts + entries)));
+      counter->SetMaximum(
+          std::max(counter->GetMaximum(), *std::max_element(counts, counts + entries)));
     }
     const auto *values = reinterpret_cast<const T *>(column.data);
     for (std::size_t first = 0; first < entries; first += kBasketEntries)
-      values += baskets.emplace_back(*branch).take(values, std::min(kBasketEntries, entries - first), counts ? counts + first : nullptr);
+      values += baskets.emplace_back(*branch).take(
+          values, std::min(kBasketEntries, entries - first), counts ? counts + first : nullptr);
     return true;
   });
   if (!known) throw std::logic_error("cannot store " + column.type);
@@ -40,12 +42,14 @@ void add_column(TTree &tree, const ColumnView &column, std::size_t entries,
 
 }  // namespace
 
-TreeWriter::TreeWriter(const std::string &path, bool lzma, int threads) : lzma_(lzma), threads_(threads) {
+TreeWriter::TreeWriter(const std::string &path, bool lzma, int threads)
+    : lzma_(lzma), threads_(threads) {
   // Both carry checksums. ROOT's ZSTD baskets do not, so damage there goes unnoticed.
   constexpr int kLzma = 209, kZlib = 101;
   RootErrors errors;
   TDirectory::TContext keep_current_directory;
-  file_ = std::make_unique<TFile>(literal_path(path), "RECREATE", file_title().c_str(), lzma ? kLzma : kZlib);
+  file_ = std::make_unique<TFile>(literal_path(path), "RECREATE", file_title().c_str(),
+                                  lzma ? kLzma : kZlib);
   errors.check("cannot create the file");
 }
 

@@ -130,7 +130,8 @@ class ByteForest final : public Engine {
     used[level].insert(column_at_[(tree << depth_) + number] = column - columns.begin());
     rank_at_[(tree << depth_) + number] =
         std::ranges::lower_bound(column->thresholds, node.value) - column->thresholds.begin();
-    for (int side : {0, 1}) place(forest, columns, tree, node.left() + side, 2 * number + side, used);
+    for (int side : {0, 1})
+      place(forest, columns, tree, node.left() + side, 2 * number + side, used);
   }
 
   // Its nodes' columns, then their ranks, numbered from its own root.
@@ -156,7 +157,8 @@ class ByteForest final : public Engine {
     }
     const float *thresholds = &thresholds_[column * kRanks];
     for (int step = first_step_; step; step /= 2)
-      for (int i = 0; i < kCount; ++i) below[i] += step & -!(values[i] < thresholds[below[i] + step - 1]);
+      for (int i = 0; i < kCount; ++i)
+        below[i] += step & -!(values[i] < thresholds[below[i] + step - 1]);
     std::copy_n(below, kCount, ranks);
   }
 
@@ -191,28 +193,34 @@ class ByteForest final : public Engine {
         HEPSIFT_UNROLLED for (int g = 0; g < kGroups; ++g) {
           const auto here = _mm512_cmpeq_epi8_mask(places[level - 7][g], _mm512_set1_epi8(part));
           const std::size_t own = first + (part << 7);
-          column[g] = _mm512_mask_mov_epi8(column[g], here, look_up(&column_at_[own], places[level][g]));
-          threshold[g] = _mm512_mask_mov_epi8(threshold[g], here, look_up(&rank_at_[own], places[level][g]));
+          column[g] =
+              _mm512_mask_mov_epi8(column[g], here, look_up(&column_at_[own], places[level][g]));
+          threshold[g] =
+              _mm512_mask_mov_epi8(threshold[g], here, look_up(&rank_at_[own], places[level][g]));
         }
       }
       for (const Byte used : columns_in_level_[tree * depth_ + level]) {
         HEPSIFT_UNROLLED for (int g = 0; g < kGroups; ++g) {
-          value[g] = _mm512_mask_mov_epi8(value[g], _mm512_cmpeq_epi8_mask(column[g], _mm512_set1_epi8(used)),
+          value[g] = _mm512_mask_mov_epi8(value[g],
+                                          _mm512_cmpeq_epi8_mask(column[g], _mm512_set1_epi8(used)),
                                           load(ranks + used * stride + g * kLanes));
         }
       }
       HEPSIFT_UNROLLED for (int g = 0; g < kGroups; ++g) {
         const __m512i left = _mm512_add_epi8(places[level][g], places[level][g]);
-        places[level + 1][g] = _mm512_mask_add_epi8(left, _mm512_cmpgt_epu8_mask(value[g], threshold[g]), left, _mm512_set1_epi8(1));
+        places[level + 1][g] = _mm512_mask_add_epi8(
+            left, _mm512_cmpgt_epu8_mask(value[g], threshold[g]), left, _mm512_set1_epi8(1));
       }
     }
     const float *leaves = &leaves_[tree << depth_];
     const auto *low = reinterpret_cast<const __m128i *>(places[depth_]);
     const auto *high = reinterpret_cast<const __m128i *>(places[std::max(depth_ - 8, 0)]);
     for (int i = 0; i < kGroups * kLanes / 16; ++i) {
-      const __m512i leaf = _mm512_cvtepu8_epi32(low[i]) | _mm512_slli_epi32(_mm512_cvtepu8_epi32(high[i]), 8);
+      const __m512i leaf =
+          _mm512_cvtepu8_epi32(low[i]) | _mm512_slli_epi32(_mm512_cvtepu8_epi32(high[i]), 8);
       const __m512 values = depth_ > 5 ? _mm512_i32gather_ps(leaf, leaves, sizeof(float))
-          : _mm512_permutex2var_ps(_mm512_loadu_ps(leaves), leaf, _mm512_loadu_ps(leaves + 16));
+                                       : _mm512_permutex2var_ps(_mm512_loadu_ps(leaves), leaf,
+                                                                _mm512_loadu_ps(leaves + 16));
       _mm512_store_ps(totals + 16 * i, _mm512_load_ps(totals + 16 * i) + values);
     }
   }

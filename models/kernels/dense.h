@@ -16,7 +16,7 @@ class Dense final : public Engine {
   // (the second is -1 for a constant or none) and its slope. The constants are in a file beside it.
   Dense(const std::string &path, int inputs) : inputs_(inputs) {
     const std::map<std::string, Operator> operators{
-        {"Gemm", kGemm}, {"Add", kAdd},         {"Mul", kMul},   {"Relu", kRelu}, {"Elu", kElu},
+        {"Gemm", kGemm}, {"Add", kAdd},         {"Mul", kMul},   {"Relu", kRelu},     {"Elu", kElu},
         {"Erf", kErf},   {"Sigmoid", kSigmoid}, {"Tanh", kTanh}, {"LeakyRelu", kRelu}};
     std::ifstream file(path), constants(path + ".weights", std::ios::binary);
     std::vector<int> widths{inputs};

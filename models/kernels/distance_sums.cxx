@@ -80,7 +80,8 @@ template <class Real, int kBytes>
           }
         }
         flush(row, row_sums + k * kCoalitions);
-        HEPSIFT_UNROLLED for (int t = 0; t < kTargets; ++t) flush(product[t], products + t * kCoalitions);
+        HEPSIFT_UNROLLED for (int t = 0; t < kTargets; ++t)
+            flush(product[t], products + t * kCoalitions);
       }
       for (std::size_t l = 0; l < columns; ++l)
         flush(column_sums[l], row_sums + (left + l) * kCoalitions);
@@ -115,8 +116,7 @@ void distance_sums(const DistanceInput<Real> &input, double *row_sums, double *p
 #if defined(__x86_64__)
   const int bits = vector_bits();
   if (bits >= 512) return add_avx512(input, row_sums, products);
-  if (bits >= 256)
-    return add_avx2(input, row_sums, products);
+  if (bits >= 256) return add_avx2(input, row_sums, products);
 #endif
   add_all<Real, 16>(input, row_sums, products);
 }

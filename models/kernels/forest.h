@@ -94,7 +94,7 @@ class Forest final : public Engine {
     }
   }
 
- float base() const { return base_; }
+  float base() const { return base_; }
   const std::vector<Node> &nodes() const { return nodes_; }
   const std::vector<Tree> &trees() const { return trees_; }
   bool is_leaf(const Node &node) const { return node.slot() == 2 * features_; }

@@ -21,7 +21,8 @@ inline int vector_bits() {
   unsigned a, b, c = 0, d, saved = 0;
   __get_cpuid(1, &a, &b, &c, &d);
   if (c & bit_OSXSAVE) asm("xgetbv" : "=a"(saved), "=d"(d) : "c"(0));  // the registers in use
-  if (c & bit_FMA && (saved & 0x6) == 0x6 && __get_cpuid_count(7, 0, &a, &b, &c, &d) && b & bit_AVX2)
+  if (c & bit_FMA && (saved & 0x6) == 0x6 && __get_cpuid_count(7, 0, &a, &b, &c, &d) &&
+      b & bit_AVX2)
     bits = b & bit_AVX512F && (saved & 0xe0) == 0xe0 ? 512 : 256;
 #endif
   const char *limit = std::getenv("HEPSIFT_VECTOR_BITS");

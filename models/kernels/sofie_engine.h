@@ -37,7 +37,8 @@ template <class... Layouts>
 class AnySofieNetwork final : public Engine {
  public:
   AnySofieNetwork(const std::string &weights, int inputs) {
-    const std::vector<Engine *(*)(const std::string &, int)> makers{make_engine<SofieNetwork<Layouts>>...};
+    const std::vector<Engine *(*)(const std::string &, int)> makers{
+        make_engine<SofieNetwork<Layouts>>...};
     std::size_t layout = 0;
     if (!(std::ifstream(weights + ".layout") >> layout))
       throw std::runtime_error("cannot read " + weights + ".layout");

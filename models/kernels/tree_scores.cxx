@@ -42,7 +42,8 @@ std::vector<std::vector<double>> score_tree(const std::string &path, const std::
       }
       auto &own = scores[model];
       own.resize(own.size() + keys.size());
-      classifier->scores(keys.data(), rows.data(), keys.size(), own.data() + own.size() - keys.size());
+      classifier->scores(keys.data(), rows.data(), keys.size(),
+                         own.data() + own.size() - keys.size());
     }
     keys.clear();
     for (auto &column : block) column.second.clear();

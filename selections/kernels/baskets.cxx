@@ -19,6 +19,10 @@ namespace {
 constexpr int kUnpackedSizeAt = 6, kKeySizeAt = 14, kEntriesBack = 9, kLastBack = 5;
 constexpr int kShortestKey = 35, kChunkHeaderBytes = 9;
 
+struct Positioned : TBranch {
+  using TBranch::fReadEntry;
+};
+
 int big_endian(const char *bytes) {
   std::uint32_t value;
   std::memcpy(&value, bytes, sizeof value);
@@ -103,6 +107,8 @@ const char *BasketReader::unpack_with_root(std::vector<int> *starts) {
   std::copy_n(basket->GetBufferRef()->Buffer() + key_bytes, bytes_,
               room(unpacked_, bytes_).begin());
   if (starts) {
+    // ROOT generates missing offsets from the counts at the branch's current entry.
+    branch_->*(&Positioned::fReadEntry) = branch_->GetBasketEntry()[index_];
     const int *positions = basket->GetEntryOffset();
     starts->assign(entries_ + 1, bytes_);
     for (int i = 0; i < entries_; ++i)

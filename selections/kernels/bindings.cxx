@@ -48,7 +48,8 @@ py::dict read_branches(const Opener &opener, const std::vector<std::string> &nam
         Branch::View view;
         branch->view<T>(entry, view);
         counts.push_back(view.length);
-        values.append(static_cast<const T *>(view.items), static_cast<const T *>(view.items) + view.length);
+        values.append(static_cast<const T *>(view.items),
+                      static_cast<const T *>(view.items) + view.length);
       }
       found[py::str(name)] =
           py::make_tuple(py::array(py::dtype(type), values.size(), values.data()),

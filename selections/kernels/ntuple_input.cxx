@@ -73,7 +73,8 @@ class NtupleInput : public Input {
     RootErrors quiet;  // the experiments' classes have no dictionaries here
     ROOT::RNTupleReadOptions options;
     // Reading ahead would fetch whole clusters for a part of one. Over a network it still pays.
-    if (path.find("://") == path.npos) options.SetClusterCache(ROOT::RNTupleReadOptions::EClusterCache::kOff);
+    if (path.find("://") == path.npos)
+      options.SetClusterCache(ROOT::RNTupleReadOptions::EClusterCache::kOff);
     reader_ = ROOT::RNTupleReader::Open(name, path, options);
     const auto &descriptor = reader_->GetDescriptor();
     for (const auto &field : descriptor.GetTopLevelFields()) {

@@ -15,7 +15,8 @@ class Source::Reader final : public ROOT::Detail::RDF::RColumnReaderBase {
 
  private:
   void *GetImpl(Long64_t) override try {
-    return const_cast<void *>(getter_.compiled ? getter_.compiled(*cursor_.event) : getter_.raw(*cursor_.event));
+    return const_cast<void *>(getter_.compiled ? getter_.compiled(*cursor_.event)
+                                               : getter_.raw(*cursor_.event));
   } catch (const ExpressionError &error) {
     throw std::runtime_error(plan_.expressions[error.expression] + " fails at " + place() +
                              error.what());

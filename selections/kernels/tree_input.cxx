@@ -141,7 +141,7 @@ class BasketBranch : public CheckedBranch<T> {
     else
       for (std::size_t i = 0; i < entries; ++i)
         swap_bytes<T>(bytes + starts[i] + layout_.header_bytes, offsets[i + 1] - offsets[i],
-                        values.data() + offsets[i]);
+                      values.data() + offsets[i]);
     this->publish(first, first + entries, values.data(), values.size(), offsets);
   }
 

@@ -198,9 +198,11 @@ def test_tuning_improves_resumes_and_never_sees_the_scored_fold(tmp_path):
     assert changed[1] != longer[1]
 
 
-def test_tuned_networks_may_differ_between_folds_and_still_run_in_plain_root(tmp_path):
+@pytest.mark.parametrize("engine", ["hepsift", "sofie"])
+def test_tuned_networks_may_differ_between_folds_and_still_run_in_plain_root(tmp_path, engine):
     space = {"layers": [[width] for width in range(3, 20)]}
     network = SMALL_NETWORK | {
+        "engine": engine,
         "layers": [1],
         "epochs": 3,
         "plateau": {"monitor": "accuracy", "factor": 0.01},
@@ -210,7 +212,10 @@ def test_tuned_networks_may_differ_between_folds_and_still_run_in_plain_root(tmp
         tmp_path, search_config(tmp_path, {"m": network}, statistics={"folds": 3}), "apply"
     )
     out = tmp_path / "out"
-    assert len({path.read_text() for path in out.glob("models/m/inline/fold?.txt")}) > 1
+    chosen = [
+        min(fold, key=lambda t: t["loss"])["settings"] for fold in results["models"]["m"]["tuning"]
+    ]
+    assert chosen != chosen[:1] * 3
     assert results["models"]["m"]["inline_difference"] < 1e-5
     finished = root_macro(
         "apply_classifier.C",

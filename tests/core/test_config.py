@@ -52,6 +52,10 @@ def read(folder, text):
             "samples: {a: {role: signal, files: a}, b: {role: background, files: b, process: a}}",
             "two roles",
         ),
+        (SAMPLES + "histograms: {h: {of: x, bins: [5, 1, 0]}}", "rising edges"),
+        (SAMPLES + "histograms: {h: {of: x, bins: {edges: [0, 2, 1]}}}", "rising edges"),
+        (SAMPLES + "histograms: {h: {of: x, bins: [1000000000, 0, 1]}}", "100,000 bins"),
+        (SAMPLES + "fit: {variable: x, bins: [1001, 0, 1]}", "1,000 bins"),
         ("luminosity: 1 /fb", "'samples' is required"),
         ("", "no `key: value`"),
         ("a: " + "[" * 100 + "]" * 100, "nested"),
@@ -129,3 +133,44 @@ def test_included_files_merge_and_keep_their_own_paths_and_lines(tmp_path):
     write_config(tmp_path / "parts", {"include": "../analysis.yaml"}, "shared.yaml")
     with pytest.raises(HepsiftError, match="includes itself"):
         Config.read(tmp_path / "analysis.yaml")
+
+
+FROM_TABLE = (
+    "luminosity: 1 /fb\nsamples:\n"
+    "  $name: {for: t.csv, role: $role, files: $name.root, cross_section: $pb pb}"
+)
+
+
+def test_a_table_of_samples_from_a_spreadsheet(tmp_path):
+    (tmp_path / "t.csv").write_text("sep=;\nname;role;pb\nété 1;signal;1,5\nd;data;\n", "utf-8-sig")
+    samples = read(tmp_path, FROM_TABLE).settings.samples
+    assert {name: own.cross_section for name, own in samples.items()} == {"été 1": 1500, "d": None}
+
+
+@pytest.mark.parametrize(
+    ("table", "expected"),
+    [
+        ("name,role,pb\na,signal,\n", "line 3.*cross_section.*leaves it blank for 'a'"),
+        ("Name,role,pb\na,signal,1\n", "no column 'name'. Did you mean 'Name'"),
+        ("Title\nname,role,pb\na,signal,1\n", "no title above"),
+        ("name,role,pb\n,signal,1\n", "leaves the name blank"),
+        ("name,role,pb\n" + "a,signal,1\n" * 20_001, "20,000 rows"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_bad_tables_of_samples(tmp_path, table, expected):
+    (tmp_path / "t.csv").write_text(table)
+    with pytest.raises(HepsiftError, match=expected):
+        read(tmp_path, FROM_TABLE)
+
+
+def test_sizes_beyond_the_limits(tmp_path):
+    laughs = "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}x]\n" for n in range(1, 9))
+    for text, expected in (
+        ("#" * 20_000_001, "larger than 20 MB"),
+        ("a: [" + "1," * 700_000 + "]", "more than 200,000 values"),
+        ("a0: &a0 x\n" + laughs, "more than 200,000 values"),
+        ("root\0\0", "is a ROOT file"),
+    ):
+        with pytest.raises(HepsiftError, match=expected):
+            read(tmp_path, text)

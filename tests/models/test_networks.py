@@ -48,3 +48,22 @@ def test_a_missing_feature_is_refused(folder):
 def test_other_networks_are_refused_by_name(folder, name, expected):
     with pytest.raises(hepsift.HepsiftError, match=expected):
         hepsift.load_model(folder / f"{name}.keras")
+
+
+@pytest.mark.parametrize("bits", ["128", "256"])
+@pytest.mark.parametrize("name", ["activations", "layers"])
+def test_narrower_vectors_give_the_same_scores(folder, monkeypatch, name, bits):
+    monkeypatch.setenv("HEPSIFT_VECTOR_BITS", bits)
+    expected, model = np.load(folder / "expected.npz"), hepsift.load_model(folder / f"{name}.keras")
+    scores = model.predict(expected["rows"])
+    np.testing.assert_allclose(scores, expected[name], rtol=0, atol=2e-6)
+    for size in 1, 2, 97:
+        assert (model.predict(expected["rows"][:size]) == scores[:size]).all()
+
+
+def test_sofie_gives_the_same_scores(folder):
+    path, expected = folder / "activations.keras", np.load(folder / "expected.npz")
+    scores = hepsift.load_model(path, engine="sofie").predict(expected["rows"])
+    np.testing.assert_allclose(scores, expected["activations"], rtol=0, atol=2e-6)
+    with pytest.raises(hepsift.HepsiftError, match="'hepsift' or 'sofie'"):
+        hepsift.load_model(path, engine="rbdt")

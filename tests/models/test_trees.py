@@ -173,3 +173,31 @@ def test_training_weights_are_balanced_with_mean_one(policy, expected):
     np.testing.assert_allclose(
         balanced_weights(weights, np.array([0, 0, 1, 1, 2]), [1, 1], policy), expected
     )
+
+
+@pytest.mark.parametrize(
+    ("width", "parameters"),
+    [
+        (3, {"max_depth": 12}),
+        (3, {"max_depth": 7, "tree_method": "exact"}),
+        (50, {"max_depth": 9}),
+        (200, {"max_depth": 6}),
+        (3, {"max_depth": 15}),
+    ],
+    ids=str,
+)
+def test_every_kernel_gives_the_same_bits(tmp_path, monkeypatch, width, parameters):
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(6000, width)).astype(np.float32)
+    rows[random.random(rows.shape) < 0.05] = np.nan
+    settings = {"objective": "binary:logistic", "min_child_weight": 0, "nthread": 1} | parameters
+    booster = xgboost.train(settings, xgboost.DMatrix(rows, random.random(6000) < 0.5), 70)
+    booster.save_model(tmp_path / "model.json")
+    rows[:2] = [[np.inf], [-np.inf]]
+    found = []
+    for bits in "512", "128":
+        monkeypatch.setenv("HEPSIFT_VECTOR_BITS", bits)
+        model = hepsift.load_model(tmp_path / "model.json")
+        found += [model.predict(rows), [model._classifier.score(0, row) for row in rows]]
+    np.testing.assert_allclose(found[0], booster.inplace_predict(rows), rtol=0, atol=1e-6)
+    assert (np.array(found) == found[0]).all()

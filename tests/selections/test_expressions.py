@@ -127,6 +127,9 @@ def test_mistakes_name_the_expression(tmp_path, samples, cut, expected):
         ({"objects": {"jet": {"from": "Jets"}}}, "'Jet_pt'"),
         ({"objects": {"jet": {"from": "Jet", "select": "ptt > 1"}}}, "Did you mean 'pt'"),
         ({"features": ["Jet_pt"]}, "a single number is needed"),
+        ({"features": ["x + " * 6000 + "x"]}, "longer than 20,000 characters"),
+        ({"features": ["(" * 2000 + "x" + ")" * 2000]}, "nested too deeply"),
+        ({"define": {f"d{n}": f"d{n + 1}" for n in range(900)}}, "nested too deeply"),
         ({"input": {"weight": "x"}}, "entry 2 of"),
         ({"input": {"event": "x"}}, "whole number"),
     ],
@@ -147,6 +150,34 @@ def test_a_branch_named_met_does_not_upset_the_scans_variables(tmp_path):
     run(tmp_path, config)
     names = ["event", "weight", "MET", *map(column_name, ["delta_r(a, b)", "delta_phi(a, b)"])]
     assert list(selected(tmp_path)) == names
+
+
+def test_too_many_combinations(tmp_path):
+    jets = ak.from_regular(ak.zip({"pt": np.ones((1, 200))}))
+    config = {
+        "samples": one_sample(write_tree(tmp_path / "a.root", {"Jet": jets})),
+        "objects": {"jet": {"from": "Jet"}},
+        "candidates": {"four": {"pick": dict.fromkeys("abcd", "jet")}},
+        "cuts": {"c": "has_four"},
+    }
+    assert "100 million combinations" in refusal(tmp_path, config)
+
+
+def test_sums_of_picks_equal_roots_four_vectors(tmp_path):
+    quick = ["mass(a + b)", "pt(a + b)", "pair_mass", "pair_pt"]
+    plain = ["(a + b).M()", "(a + b).Pt()"] * 2
+    config = {
+        "samples": one_sample(write_tree(tmp_path / "a.root", particle_events(300, seed=3))),
+        "objects": {"jet": {"from": "Jet"}, "tau": {"from": "Tau"}},
+        "candidates": {"pair": {"pick": {"a": "jet", "b": "tau"}, "where": "a_pt > b_pt"}},
+        "cuts": {"c": "has_pair"},
+        "features": quick + plain[:2],
+    }
+    run(tmp_path, config)
+    stored = selected(tmp_path)
+    assert len(stored["event"]) > 100
+    for ours, roots in zip(quick, plain, strict=True):
+        np.testing.assert_allclose(stored[column_name(ours)], stored[column_name(roots)], rtol=1e-9)
 
 
 arithmetic = st.recursive(

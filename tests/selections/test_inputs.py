@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import sys
 
@@ -185,3 +186,51 @@ def test_a_tables_column_is_a_condition_only_if_it_holds_flags(tmp_path):
 def test_bad_tables(tmp_path, text, expected):
     (tmp_path / "t.csv").write_text(text)
     assert expected in refusal(tmp_path, {"samples": one_sample("t.csv"), **CUT})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "event;x\n1;-1,5\n2;2500\n",
+        "sep=;\r\nevent;x\r\n1;-1,5\r\n2;2,5e3\r\n",
+        "sep=|\nevent|x\n1|-1.5\n2|2500\n",
+        "\nevent,x\n1,−1.5\n2,2500\n",
+        '"a; b",event,x\n0,1,-1.5\n0,2,2500\n',
+    ],
+)
+def test_tables_as_spreadsheets_save_them(tmp_path, text):
+    (tmp_path / "t.csv").write_bytes(text.encode("utf-8-sig"))
+    run(tmp_path, {"samples": one_sample("t.csv"), "features": "x"})
+    assert selected(tmp_path)["x"].tolist() == [-1.5, 2500]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ('x,y\n"1,234",1\n5,1\n', "row 1 has '1,234'"),
+        ("x;y\n1.234;1,5\n", "'x' has decimal points, but 'y' commas"),
+        ("My table,,\nx,y,z\n1,1,1\n", "no title above"),
+        ("My table\nx,y\n1,1\n", "no title above"),
+    ],
+)
+def test_ambiguous_tables(tmp_path, text, expected):
+    (tmp_path / "t.csv").write_text(text)
+    assert expected in refusal(tmp_path, {"samples": one_sample("t.csv"), **CUT})
+
+
+def test_luminosity_masks_as_people_edit_them(tmp_path):
+    (tmp_path / "d.csv").write_text("run,luminosityBlock,event\n7,1,1\n7,5,2\n7,9,3\n")
+    config = {"golden_json": "mask.json", "samples": one_sample("d.csv", role="data")}
+    for text, expected in (
+        ('{"7": [[1, 2]],}', "not valid JSON.*line 1"),
+        ('{"7": [[3, 2]]}', r"run '7' has the blocks \[\[3, 2\]\]"),
+        ('{"7": [1, 2]}', "run '7'"),
+        ('[["7", [[1, 2]]]]', "lists no runs"),
+    ):
+        (tmp_path / "mask.json").write_text(text)
+        assert re.search(expected, refusal(tmp_path, config))
+    (tmp_path / "mask.json").write_bytes(
+        '{"7": [[1, 2.0]],\r\n"7": [["9", 9]]}'.encode("utf-8-sig")
+    )
+    run(tmp_path, config)
+    assert selected(tmp_path)["event"].tolist() == [1, 3]
