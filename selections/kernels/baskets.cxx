@@ -5,6 +5,7 @@
 #include <TBasket.h>
 #include <TBranch.h>
 #include <TFile.h>
+#include <TLeaf.h>
 #include <libdeflate.h>
 #include <zstd.h>
 
@@ -18,10 +19,6 @@ namespace {
 // Byte positions in a basket's key: from its start, and back from its end.
 constexpr int kUnpackedSizeAt = 6, kKeySizeAt = 14, kEntriesBack = 9, kLastBack = 5;
 constexpr int kShortestKey = 35, kChunkHeaderBytes = 9;
-
-struct Positioned : TBranch {
-  using TBranch::fReadEntry;
-};
 
 int big_endian(const char *bytes) {
   std::uint32_t value;
@@ -81,6 +78,10 @@ const char *BasketReader::unpack(std::vector<int> *starts) {
   // With this option, ROOT stores sizes in place of the table, or nothing at all.
   const bool is_generated =
       branch_->GetIOFeatures().Test(ROOT::Experimental::EIOFeatures::kGenerateOffsetMap);
+  if (starts && is_generated && leaf().CanGenerateOffsetArray()) {
+    count_starts(*starts);
+    starts = nullptr;
+  }
   if (!packed_.data() || (starts && (is_generated || !has_table))) return unpack_with_root(starts);
 
   const char *bytes = packed_.data();
@@ -99,6 +100,25 @@ const char *BasketReader::unpack(std::vector<int> *starts) {
   return bytes;
 }
 
+TLeaf &BasketReader::leaf() const {
+  return *static_cast<TLeaf *>(branch_->GetListOfLeaves()->At(0));
+}
+
+// ROOT 6.38 would work these out from the counts of other entries.
+void BasketReader::count_starts(std::vector<int> &starts) const {
+  auto &counter = *leaf().GetLeafCount();
+  const long long first = branch_->GetBasketEntry()[index_];
+  starts.assign(1, 0);
+  for (int i = 0; i < entries_; ++i) {
+    require(counter.GetBranch()->GetEntry(first + i) > 0);
+    const double end =
+        starts.back() + counter.GetValue() * leaf().GetLenStatic() * leaf().GetLenType();
+    require(starts.back() <= end && end <= bytes_);
+    starts.push_back(end);
+  }
+  require(starts.back() == bytes_);
+}
+
 const char *BasketReader::unpack_with_root(std::vector<int> *starts) {
   TBasket *basket = branch_->GetBasket(index_);
   require(basket && basket->GetBufferRef() && basket->GetNevBuf() == entries_);
@@ -107,8 +127,6 @@ const char *BasketReader::unpack_with_root(std::vector<int> *starts) {
   std::copy_n(basket->GetBufferRef()->Buffer() + key_bytes, bytes_,
               room(unpacked_, bytes_).begin());
   if (starts) {
-    // ROOT generates missing offsets from the counts at the branch's current entry.
-    branch_->*(&Positioned::fReadEntry) = branch_->GetBasketEntry()[index_];
     const int *positions = basket->GetEntryOffset();
     starts->assign(entries_ + 1, bytes_);
     for (int i = 0; i < entries_; ++i)

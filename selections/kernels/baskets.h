@@ -5,6 +5,7 @@
 #include <vector>
 
 class TBranch;
+class TLeaf;
 struct ZSTD_DCtx_s;
 struct libdeflate_decompressor;
 
@@ -29,6 +30,8 @@ class BasketReader {
   void require(bool healthy) const;
 
  private:
+  TLeaf &leaf() const;
+  void count_starts(std::vector<int> &starts) const;
   const char *unpack_with_root(std::vector<int> *starts);
   void decompress(std::size_t needed);
   void decompress_zstd(std::span<const char> frame, std::span<char> out, std::size_t needed);
