@@ -147,7 +147,7 @@ class Dense final : public Engine {
     HEPSIFT_UNROLLED for (int order = 7; order > 0; --order) {
       series = 1 + series * (r * (1.f / order));
     }
-    x = series * (Vector)((((Integers)shifted & 0x1ff) + 127 & 0xff) << 23);
+    x = series * (Vector)((((Integers)shifted + 127) & 0xff) << 23);
   }
 
   template <class Vector, Operator kKind>

@@ -43,7 +43,8 @@ std::string generate_network(const std::string &name, std::size_t inputs,
   model.AddInputTensorName("x");
   for (auto &[tensor, content] : constants)
     model.AddInitializedTensor(tensor, content.first, content.second.data());
-  for (const auto &operation : operations) model.AddOperatorReference(make_operator(operation));
+  for (const auto &operation : operations)
+    model.AddOperator(std::unique_ptr<ROperator>(make_operator(operation)));
   model.AddOutputTensorNameList({std::get<2>(operations.back())});
   model.AddBlasRoutines({"Gemm", "Gemv"});
   std::cout.setstate(std::ios::failbit);  // SOFIE prints blank lines
