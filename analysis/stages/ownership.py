@@ -40,7 +40,7 @@ def claimed(folder: Path, outputs: Iterable[Path], inputs: Iterable[Path]) -> It
         is_foreign = not is_ours or (path.name == "results.json" and not earlier and _is_json(path))
         if is_foreign and path.exists():
             raise HepsiftError(
-                f"hepsift did not write {path}, and would overwrite it. Choose another -o"
+                f"hepsift did not write {path}, which would be overwritten. Choose another -o"
             )
     with exclusive(folder):
         (folder / PRIVATE).mkdir(exist_ok=True)

@@ -308,7 +308,10 @@ def test_nothing_depends_on_the_blind_events(tmp_path, by_scores):
 
     write_tree(tmp_path / "d.root", {name: values[visible] for name, values in data.items()})
     run(tmp_path, config, "report")
-    assert everything_written(tmp_path) == before
+    after = everything_written(tmp_path)
+    for results, *_ in before, after:
+        del results["inputs"][str(tmp_path / "d.root")]  # the file's size, date and identifier
+    assert after == before
 
 
 def test_a_background_from_data(tmp_path):

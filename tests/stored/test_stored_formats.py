@@ -13,6 +13,7 @@ import pytest
 import yaml
 
 import hepsift
+from hepsift.compiled import root_version
 from hepsift.trees import read_column
 from support import command, read_tree, root_macro, run
 
@@ -34,6 +35,9 @@ def test_models_give_their_stored_scores(stored, name):
     np.testing.assert_allclose(
         model.predict(events, event=events["event"]), scores[name], atol=1e-6
     )
+    is_sofie = (stored / "models" / name / "inline" / "sofie.h").exists()
+    if is_sofie and not root_version().startswith("6.38"):
+        pytest.skip("SOFIE's code compiles only in the ROOT that generated it")
     paths = stored / "models" / name, stored / "events" / "s.root", stored / "macro.root"
     assert root_macro("apply_classifier.C", *paths).returncode == 0
     np.testing.assert_allclose(read_column(paths[2], "score"), scores[name], atol=1e-6)
