@@ -1,9 +1,12 @@
 """Runs tasks on a Dask cluster, in place of this machine's workers."""
 
 import logging
+import os
+import signal
 import tempfile
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -14,6 +17,8 @@ from hepsift.workers import Task
 
 Result = TypeVar("Result")
 _SECONDS_TO_CONNECT = 10
+# Local workers share the terminal, and would each print a traceback.
+_IGNORE_CTRL_C = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
 _LEAST_IN_FLIGHT, _IN_FLIGHT_PER_WORKER = 16, 3
 # ROOT's state is global, so a worker with several threads runs one task at a time.
 _TURN = threading.Lock()
@@ -28,7 +33,13 @@ class Cluster:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        if self._client and failure and self._address == "local":
+            # They would first finish their tasks.
+            for nanny in self._client.cluster.workers.values():
+                nanny.status = type(nanny.status).closing_gracefully  # so it starts no new one
+                with suppress(ProcessLookupError, TypeError):
+                    os.kill(nanny.pid, signal.SIGKILL)
         if self._client:
             self._client.close()
 
@@ -89,8 +100,8 @@ class Cluster:
         if self._client is None and self._address == "local":
             self._client = Client(
                 n_workers=self.cores, threads_per_worker=1, host="127.0.0.1",
-                dashboard_address=None,
-                silence_logs=logging.ERROR, set_as_default=False,
+                dashboard_address=None, preload=[_IGNORE_CTRL_C],
+                silence_logs=logging.CRITICAL, set_as_default=False,
             )  # fmt: skip
         elif self._client is None:
             try:

@@ -6,6 +6,7 @@ import hashlib
 import json
 import os
 import re
+import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -89,6 +90,13 @@ def exclusive(folder: Path) -> Iterator[None]:
         except BlockingIOError:
             raise HepsiftError(f"another hepsift run is writing to {folder}") from None
         yield
+
+
+def copy_files(source: Path, target: Path) -> None:
+    """Unlike `copytree`, it stops at the first failure, with a short message."""
+    target.mkdir()
+    for path in source.iterdir():
+        shutil.copy(path, target)
 
 
 def move_files(source: Path, target: Path, keystones: Sequence[str]) -> list[Path]:

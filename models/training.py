@@ -98,5 +98,5 @@ def _train_trees(settings: Trees, fold: Fold, path: Path | None) -> tuple[np.nda
     # Without the later trees, the file gives the same scores in any program that reads it.
     best = booster[: booster.best_iteration + 1]
     if path:
-        best.save_model(path)
+        path.write_bytes(best.save_raw("json"))  # so that a full disk is an OSError
     return best.inplace_predict(fold.inputs), best.num_boosted_rounds()

@@ -5,6 +5,7 @@ from typing import Any
 
 from hepsift.config.analysis import Config
 from hepsift.errors import HepsiftError
+from hepsift.libraries import require_safe_root
 from hepsift.selections.cutflow import Normalisation
 from hepsift.selections.inputs import SampleFiles
 from hepsift.selections.loop import selection_frame
@@ -12,6 +13,7 @@ from hepsift.selections.program import build_program
 
 
 def sample_frame(config: Config, sample: str) -> Any:
+    require_safe_root()
     if config.is_blind(sample):
         raise HepsiftError(
             f"the selected events of '{sample}' are blind until the config says `unblind: true`"

@@ -16,7 +16,7 @@ from hepsift.models.conversion import inline_folder
 from hepsift.models.description import KEYSTONES, Description
 from hepsift.models.model import Model
 from hepsift.models.roc import area_under_curve
-from hepsift.storage import move_files, replacing, scratch_folder
+from hepsift.storage import copy_files, move_files, replacing, scratch_folder
 from hepsift.workers import Task
 
 
@@ -51,7 +51,7 @@ def _import(store: Store, model: str, folder: Path) -> dict[str, Any]:
     shutil.copy(original.files[0], copy.files[0])
     copy = replace(copy, features=list(map(column_name, names)))
     try:
-        shutil.copytree(inline_folder(copy), folder / "inline")
+        copy_files(inline_folder(copy), folder / "inline")
     except HepsiftError as error:
         raise config.document.error(
             keys, str(error).replace(str(copy.files[0]), str(original.files[0]))

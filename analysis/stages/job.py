@@ -59,14 +59,13 @@ class Job:
             ),
         ]
         inputs = (path for path in self.inputs() if isinstance(path, Path))
-        return claimed(self.folder, outputs, inputs)
+        return claimed(self.folder, outputs, [*config.document.files, *inputs])
 
     def inputs(self) -> list[Location]:
-        """Every file that the run reads."""
+        """Every file that the config names."""
         config = self.config
         models = config.settings.models.items()
         found = [
-            *config.document.files,
             *(path for own in self.files.values() for request in own for path in _paths(request)),
             *(path for sample in self.files for path in _corrections_and_mask(config, sample)),
             *_headers(config),

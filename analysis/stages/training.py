@@ -22,7 +22,7 @@ from hepsift.models.roc import area_under_curve
 from hepsift.models.training import Fold, balanced_weights
 from hepsift.models.tuning import Trained, library_of, train_resumably
 from hepsift.progress import showing
-from hepsift.storage import file_name, move_files, replacing, scratch_folder
+from hepsift.storage import copy_files, file_name, move_files, replacing, scratch_folder
 from hepsift.workers import Task, Workers
 
 # One event in five of the training folds decides when to stop.
@@ -214,7 +214,7 @@ def _store(
 ) -> None:
     made = description.files[0].parent
     description.write(made)
-    shutil.copytree(inline, made / "inline")
+    copy_files(inline, made / "inline")
     files = move_files(made, job.store.model_folder(model), KEYSTONES)
 
     scores, rows = np.stack([fold.scores for fold in trained]), np.arange(len(events.yields))

@@ -12,6 +12,7 @@ from hepsift.analysis.statistics.templates import build_templates, finite_values
 from hepsift.analysis.statistics.workspace import build_workspace
 from hepsift.config.schema import Estimator
 from hepsift.errors import HepsiftError
+from hepsift.libraries import require_safe_root
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class Mixture:
         *,
         estimator: Estimator = "rank",
     ) -> None:
+        require_safe_root()
         if estimator not in get_args(Estimator):
             raise HepsiftError(f"the estimator is one of {get_args(Estimator)}, not {estimator!r}")
         self._templates = build_templates(

@@ -148,7 +148,7 @@ def test_results_say_what_they_were_made_from(finished):
     assert results["versions"]["ROOT"] == ROOT.gROOT.GetVersion()
     assert results["versions"]["xgboost"] == xgboost.__version__
     assert (results["seed"], results["config"]["cuts"]) == (0, {"new": "y > -2"})
-    assert len(results["inputs"]) == 3
+    assert len(results["inputs"]) == 2
     events = path.with_name("s.root")
     assert results["inputs"][str(events)] == {
         "size": events.stat().st_size,

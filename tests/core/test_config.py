@@ -1,8 +1,15 @@
+import copy
+from functools import reduce
+from operator import getitem
+
 import pytest
+import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from hepsift.config.analysis import Config
 from hepsift.errors import HepsiftError
-from support import write_config
+from support import CHECKOUT, write_config
 
 SAMPLES = "samples:\n  a: {role: background, files: [a.root]}\n"
 
@@ -174,3 +181,43 @@ def test_sizes_beyond_the_limits(tmp_path):
     ):
         with pytest.raises(HepsiftError, match=expected):
             read(tmp_path, text)
+
+
+def places(value, keys=()):
+    inner = (
+        value.items()
+        if isinstance(value, dict)
+        else enumerate(value)
+        if isinstance(value, list)
+        else ()
+    )
+    return [keys, *(found for key, own in inner for found in places(own, (*keys, key)))]
+
+
+EXAMPLE = yaml.safe_load((CHECKOUT / "config" / "sneutrino.yaml").read_text()) | yaml.safe_load("""
+regions:
+  search: {role: signal, scores: {dnn: [0.5, 1]}, fit: {variable: ht, bins: [3, 0, 9]}}
+  top: {role: control, cuts: n_jet > 3, fit: {variable: ht, bins: {edges: [0, 1]}}}
+systematics:
+  a: {normalisation: 5%}
+  b: [{vary: {jet.pt: {up: 2 * pt}}, propagate: MET, samples: [WZ]}]
+  c: {weights: [x, y], combine: rms}
+histograms: {h: {of: ht, bins: [1, 0, 1], without: two taus}}
+weights: {w: {value: x, after: one muon}}
+triggers: {a: [b]}
+projections: {p: {luminosity: [1 /fb]}}
+detect: {study: {misspecified: {ht: 0.5}}}
+""")
+JUNK = ["x", "-1", "0", "1e999", "nan", "é $x", [], {}, ["x"], [["x"]], {"x": "x"}, [{"x": []}]]
+
+
+@settings(max_examples=300)
+@given(st.sampled_from(places(EXAMPLE)[1:]), st.sampled_from(JUNK))
+def test_any_wrong_value_gives_a_message_with_its_place(tmp_path_factory, keys, junk):
+    config = copy.deepcopy(EXAMPLE)
+    reduce(getitem, keys[:-1], config)[keys[-1]] = junk
+    try:
+        assert read(tmp_path_factory.getbasetemp(), config).settings.samples
+    except HepsiftError as error:
+        assert "analysis.yaml" in str(error)
+        assert "\n" not in str(error)

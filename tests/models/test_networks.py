@@ -67,3 +67,8 @@ def test_sofie_gives_the_same_scores(folder):
     np.testing.assert_allclose(scores, expected["activations"], rtol=0, atol=2e-6)
     with pytest.raises(hepsift.HepsiftError, match="'hepsift' or 'sofie'"):
         hepsift.load_model(path, engine="rbdt")
+
+
+def test_root_is_not_started_after_tensorflow():
+    script = "import tensorflow, hepsift; hepsift.Mixture([0.1], [0.2])"
+    assert "Put `import ROOT` first" in command(sys.executable, "-P", "-c", script).stderr
