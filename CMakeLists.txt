@@ -2,7 +2,6 @@ cmake_minimum_required(VERSION 3.24)
 project(hepsift LANGUAGES CXX)
 
 set(CMAKE_CXX_STANDARD 20)
-set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 add_compile_options(-Wall -Wextra)
 
 find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
@@ -14,6 +13,11 @@ find_package(ROOT 6.38 CONFIG REQUIRED)
 if(NOT TARGET ROOT::TMVAUtils OR NOT TARGET ROOT::ROOTTMVASofie OR NOT TARGET ROOT::RooFit)
   message(FATAL_ERROR "This ROOT has no TMVA SOFIE or no RooFit. Install root_base from conda-forge.")
 endif()
+
+# A wheel uses the ROOT of the environment that it is installed in, and only else the one here.
+set(CMAKE_INSTALL_RPATH "$ORIGIN/../../..;${ROOT_LIBRARY_DIR}")
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+set(CMAKE_INSTALL_REMOVE_ENVIRONMENT_RPATH ON)
 
 # One Python module per folder, from the C++ in its kernels/.
 function(add_kernels module folder)

@@ -55,7 +55,7 @@ def with_hepsift(path: Path, tmva_engine: str, expected: np.ndarray) -> list[Cos
     return [per_event(way, expected) for way in ways]
 
 
-def train_trees(trees: int, depth: int, path: Path) -> None:
+def with_xgboost(trees: int, depth: int, path: Path) -> tuple[Cost, np.ndarray]:
     import xgboost
 
     random = np.random.default_rng(0)
@@ -63,13 +63,10 @@ def train_trees(trees: int, depth: int, path: Path) -> None:
     margin = rows[:, 0] + rows[:, 1] * rows[:, 2] + np.sin(2 * rows[:, 3:9]).sum(axis=1) / 2
     labels = random.logistic(size=len(rows)) < margin
     settings = {"objective": "binary:logistic", "max_depth": depth, "learning_rate": 0.05}
-    xgboost.train(settings, xgboost.DMatrix(rows, labels), trees).save_model(path)
-
-
-def with_xgboost(path: Path) -> tuple[Cost, np.ndarray]:
-    import xgboost
-
-    cost, scores = timed(partial(xgboost.Booster(model_file=path).inplace_predict, ROWS))
+    booster = xgboost.train(settings | {"nthread": 1}, xgboost.DMatrix(rows, labels), trees)
+    booster.save_model(path)
+    # Not the saved one, which XGBoost scores three times as slowly.
+    cost, scores = timed(partial(booster.inplace_predict, ROWS))
     return cost.per(EVENTS), scores
 
 
@@ -87,8 +84,7 @@ def rows() -> Iterator[str]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "fold0.json"
         for trees, depth, goals in (548, 10, [(2, 4), (4, 8)]), (50, 3, [(), ()]):
-            train_trees(trees, depth, path)
-            batch, expected = on_one_core(with_xgboost, path)
+            batch, expected = on_one_core(with_xgboost, trees, depth, path)
             rbdt, define, apply, arrays = on_one_core(with_hepsift, path, "rbdt", expected)
             peers = {"XGBoost batch": batch}
             work = f"{trees} trees of depth {depth}, `define`"
@@ -100,6 +96,6 @@ def rows() -> Iterator[str]:
             batch, expected = on_one_core(with_keras, layers, path)
             sofie, define, apply, arrays = on_one_core(with_hepsift, path, "sofie", expected)
             work, held = f"Network {'-'.join(map(str, layers))}, `define`", layers == PAPER_LAYERS
-            yield row(work, define, {"SOFIE": sofie}, 2 * held)
+            yield row(work, define, {"SOFIE with `sgemv`": sofie}, 2 * held)
             yield row("… in the loop of `apply`", apply, {"Keras batch": batch}, 0, 1 * held)
             yield row("… on arrays", arrays, {"Keras batch": batch})

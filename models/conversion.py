@@ -167,6 +167,7 @@ def _write_dense(graphs: dict[Path, Graph]) -> str:
     """See dense.h."""
     for path, graph in graphs.items():
         numbers, widths, lines, constants = {"x": 0}, [graph.inputs], [], []
+        graph = graph.with_sparse_second_layer()
         for operator, (first, *others), result, slope in graph.operations:
             own = [graph.constants[name] for name in others if name in graph.constants]
             constants += [values.T.tobytes() for values in own]
@@ -186,8 +187,9 @@ def _write_sofie(graphs: dict[Path, Graph]) -> str:
     for path, graph in graphs.items():
         constants = {name: (c.shape, c.ravel().tolist()) for name, c in graph.constants.items()}
         name = f"network{digest(graph.operations, [shape for shape, _ in constants.values()])}"
-        layouts[name] = kernels.generate_network(
-            name, graph.inputs, graph.operations, constants, str(path)
+        code = kernels.generate_network(name, graph.inputs, graph.operations, constants, str(path))
+        layouts[name] = code.replace(
+            "TMVA::Experimental::SOFIE::Gemm_Call(", "hepsift::multiply_vector("
         )
         Path(f"{path}.layout").write_text(f"{list(layouts).index(name)}\n")
     path.with_name("sofie.h").write_text("".join(layouts.values()))

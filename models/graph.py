@@ -1,7 +1,8 @@
 """A dense network as a list of operators, whichever library it came from."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from hepsift.errors import HepsiftError
 
 _SELU_ALPHA, _SELU_SCALE = 1.6732632423543772, 1.0507009873554805
 _PROBES = 1000
+_WEIGHTS_IN_CACHE = 100_000
 
 
 @dataclass
@@ -85,6 +87,49 @@ class Graph:
         if any(operation[0] == "Softmax" for operation in self.operations):
             raise HepsiftError("a softmax is supported only at the end")
         return self
+
+    def with_sparse_second_layer(self) -> "Graph":
+        """The same function, in which about half of a large second layer's inputs are zero.
+
+        leaky_relu(z) is (1 − α) relu(z) + α z, and the second term is linear in the few features.
+        """
+        kinds = [operation[0] for operation in self.operations]
+        gemms = [index for index, kind in enumerate(kinds) if kind == "Gemm"]
+        if len(gemms) < 2 or kinds[gemms[1] - 1] != "LeakyRelu":
+            return self
+        (_, (features, first), *_), *between, leaky, second = self.operations[
+            gemms[0] : gemms[1] + 1
+        ]
+        outer, slope = self.constants[second[1][1]].astype(float), leaky[3]
+        chain = pairwise(self.operations[gemms[0] : gemms[1] + 1])
+        is_plain = all(later[1][0] == earlier[2] for earlier, later in chain) and all(
+            kind in ("Add", "Mul") and names[1] in self.constants for kind, names, *_ in between
+        )
+        uses = sum(leaky[2] in operation[1] for operation in self.operations)
+        if outer.size < _WEIGHTS_IN_CACHE or not is_plain or uses > 1:
+            return self
+        inner = self.constants[first].astype(float)
+        offset = np.zeros(len(inner))
+        for kind, (_, name), *_ in between:
+            values = self.constants[name][0]
+            offset = offset + values if kind == "Add" else offset * values
+            inner = inner if kind == "Add" else inner * values[:, None]
+        constants = {
+            "of_relu": (1 - slope) * outer,
+            "of_features": slope * outer @ inner,
+            "of_offset": slope * (outer @ offset)[None],
+        }
+        operations = [
+            *self.operations[: gemms[1] - 1],
+            ("Relu", leaky[1], leaky[2], 0.0),
+            ("Gemm", [leaky[2], "of_relu"], "sparse", 0.0),
+            ("Gemm", [features, "of_features"], "linear", 0.0),
+            ("Add", ["linear", "of_offset"], "affine", 0.0),
+            ("Add", ["sparse", "affine"], second[2], 0.0),
+            *self.operations[gemms[1] + 1 :],
+        ]
+        added = {name: values.astype(np.float32) for name, values in constants.items()}
+        return replace(self, operations=operations, constants=self.constants | added)
 
     def probes(self) -> np.ndarray:
         """Standard normal after the network's own input scaling, so scores do not saturate."""

@@ -22,9 +22,9 @@ class Dense final : public Engine {
     std::vector<int> widths{inputs};
     std::string name;
     for (Step step; file >> name >> step.width >> step.first >> step.second >> step.slope;) {
-      step.kind = operators.at(name);
+      step.kind = operators.at(name), step.inputs = widths.at(step.first);
       steps_.push_back(step);
-      if (step.kind == kGemm) read_constants(constants, widths.at(step.first), steps_.back());
+      if (step.kind == kGemm) read_constants(constants, step.inputs, steps_.back());
       if ((step.kind == kAdd || step.kind == kMul) && step.second < 0)
         read_constants(constants, 1, steps_.back());
       widths.push_back(step.width);
@@ -68,6 +68,7 @@ class Dense final : public Engine {
   struct Step {
     Operator kind;
     int width, first, second, result = 0;  // tensors: numbers in the file, then places in a row
+    int inputs;
     float slope;
     std::vector<Weights> constants;
   };
@@ -110,17 +111,22 @@ class Dense final : public Engine {
     }
   }
 
-  // `kRows` events times a panel of weights, with all sums in registers.
+  // `kRows` events times a panel of weights, with all sums in registers. One event waits for the
+  // weights to be read, so it lists the inputs that are not zero.
   template <class Vector, int kRows>
   [[gnu::always_inline]] inline void multiply(const Weights &weights, const float *inputs,
-                                              Panel *out) const {
+                                              Panel *out, const int *listed = nullptr,
+                                              const int *listed_end = nullptr) const {
     constexpr int kVectors = 4;
-    inputs += weights.first_input;
-    const std::size_t stride = stride_ * kWidth, count = weights.by_input.size();
+    const int first = weights.first_input, end = first + weights.by_input.size();
+    listed = std::lower_bound(listed, listed_end, first);
+    const std::size_t stride = stride_ * kWidth;
+    const int count = kRows > 1 ? end - first : std::lower_bound(listed, listed_end, end) - listed;
     for (std::size_t part = 0; part < kBytes / sizeof(Vector); part += kVectors) {
       Vector sums[kRows][kVectors] = {};
-      for (std::size_t k = 0; k < count; ++k) {
-        const auto *own = reinterpret_cast<const Vector *>(&weights.by_input[k]) + part;
+      for (int i = 0; i < count; ++i) {
+        const int k = kRows > 1 ? first + i : listed[i];
+        const auto *own = reinterpret_cast<const Vector *>(&weights.by_input[k - first]) + part;
         HEPSIFT_UNROLLED for (int row = 0; row < kRows; ++row) {
           HEPSIFT_UNROLLED for (int v = 0; v < kVectors; ++v) {
             sums[row][v] += own[v] * inputs[row * stride + k];
@@ -175,13 +181,19 @@ class Dense final : public Engine {
   template <int kVectorBytes, int kRows>
   [[gnu::always_inline]] inline void run_with(Panel *tensors, int events) const {
     typedef float Vector __attribute__((vector_size(kVectorBytes)));
+    int *listed = static_cast<int *>(alloca(stride_ * kWidth * sizeof(int)));
     for (const Step &step : steps_) {
+      int *listed_end = listed;
+      for (int k = 0; events == 1 && step.kind == kGemm && k < step.inputs; ++k) {
+        *listed_end = k;
+        listed_end += reinterpret_cast<const float *>(tensors + step.first)[k] != 0;
+      }
       for (int panel = 0; step.kind == kGemm && panel < panels(step.width); ++panel)
         for (int event = 0; event < events; event += kRows) {
           Panel *row = tensors + event * stride_, *out = row + step.result + panel;
           const auto *inputs = reinterpret_cast<const float *>(row + step.first);
           if (events == 1)
-            multiply<Vector, 1>(step.constants[panel], inputs, out);
+            multiply<Vector, 1>(step.constants[panel], inputs, out, listed, listed_end);
           else
             multiply<Vector, kRows>(step.constants[panel], inputs, out);
         }

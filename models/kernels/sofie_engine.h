@@ -8,6 +8,19 @@
 
 namespace hepsift {
 
+extern "C" void sgemv_(const char *, const int *, const int *, const float *, const float *,
+                       const int *, const float *, const int *, const float *, const float *,
+                       const int *);
+
+// Stands in for SOFIE's Gemm_Call. OpenBLAS's matrix product would first repack all the weights,
+// which takes five times as long as multiplying one event by them.
+inline void multiply_vector(float *output, bool, bool, int outputs, int, int inputs, float alpha,
+                            const float *weights, const float *input, float, const float *) {
+  const int step = 1;
+  const float keep_none = 0;
+  sgemv_("t", &inputs, &outputs, &alpha, weights, &inputs, input, &step, &keep_none, output, &step);
+}
+
 // A session holds its intermediate results, so each concurrent call needs its own.
 template <class Session>
 class SofieNetwork final : public Engine {

@@ -16,7 +16,7 @@ def folder(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("name", ["activations", "layers", "softmax"])
+@pytest.mark.parametrize("name", ["activations", "layers", "wide", "softmax"])
 def test_scores_equal_keras(folder, name):
     import ROOT
 
@@ -51,7 +51,7 @@ def test_other_networks_are_refused_by_name(folder, name, expected):
 
 
 @pytest.mark.parametrize("bits", ["128", "256"])
-@pytest.mark.parametrize("name", ["activations", "layers"])
+@pytest.mark.parametrize("name", ["activations", "wide"])
 def test_narrower_vectors_give_the_same_scores(folder, monkeypatch, name, bits):
     monkeypatch.setenv("HEPSIFT_VECTOR_BITS", bits)
     expected, model = np.load(folder / "expected.npz"), hepsift.load_model(folder / f"{name}.keras")
