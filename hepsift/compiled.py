@@ -14,6 +14,7 @@ from hepsift.errors import HepsiftError
 from hepsift.storage import cache_folder, digest, replacing, source_digest
 
 SHARED_HEADERS = Path(__file__).parent / "kernels"
+_OPTIONS = ["-O3", "-fvisibility-inlines-hidden", "-fno-plt", "-fPIC", "-w"]
 
 
 class CompileError(HepsiftError):
@@ -31,11 +32,12 @@ def build_library(
 
     `packages` are further folders with an `include` and a `lib`.
     """
-    versions = _toolchain_identity(), [source_digest(f, "*.h") for f in (headers, SHARED_HEADERS)]
+    own = [source_digest(folder, "*.h") for folder in (headers, SHARED_HEADERS)]
+    versions = _toolchain_identity(), _OPTIONS, own
     library = cache_folder("libraries") / f"{digest(source, libraries, versions, packages)}.so"
     if library.exists():
         return library
-    command = [*_compiler(), "-O2", "-fPIC", "-w", f"-I{SHARED_HEADERS}", f"-I{headers}"]
+    command = [*_compiler(), *_OPTIONS, f"-I{SHARED_HEADERS}", f"-I{headers}"]
     if precompile:
         compiled = cache_folder("headers") / digest(versions) / f"{precompile}.gch"
         if not compiled.exists():
