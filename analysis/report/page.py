@@ -1,6 +1,7 @@
 """The report, as one self-contained HTML file."""
 
 import base64
+import re
 from pathlib import Path
 from typing import Any
 
@@ -23,5 +24,7 @@ def render_page(results: dict[str, Any], sections: list[Section]) -> str:
         subtitle=(f"{number(luminosity)} fb⁻¹ · " if luminosity else "")
         + f"hepsift {results['hepsift']}",
         sections=list(filter(None, sections)),
+        # A long cell may break between these, but never within a number.
+        clauses=lambda cell: re.split(r"(?<=[,;]) | (?=\()", cell) if len(cell) > 20 else [cell],
         embedded=lambda figure: base64.b64encode(figure.path.read_bytes()).decode(),
     )
