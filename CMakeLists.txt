@@ -28,9 +28,11 @@ function(add_kernels module folder)
   install(TARGETS ${module} DESTINATION hepsift)
 endfunction()
 
-add_kernels(_core hepsift ROOT::Tree libdeflate::libdeflate_shared)
-add_kernels(_selections selections ROOT::ROOTDataFrame ROOT::ROOTNTuple zstd::libzstd_shared
-            libdeflate::libdeflate_shared ${CMAKE_DL_LIBS})
+set(basket_libraries ROOT::Tree zstd::libzstd_shared libdeflate::libdeflate_shared)
+add_kernels(_core hepsift ${basket_libraries})
+add_kernels(_selections selections ${basket_libraries} ROOT::ROOTDataFrame ROOT::ROOTNTuple
+            ${CMAKE_DL_LIBS})
+target_sources(_selections PRIVATE hepsift/kernels/baskets.cxx)
 add_kernels(_models models ROOT::ROOTDataFrame ROOT::TMVAUtils ROOT::ROOTTMVASofie ${CMAKE_DL_LIBS})
 # A square root that may set errno is not vectorised.
 set_source_files_properties(models/kernels/distance_sums.cxx PROPERTIES COMPILE_OPTIONS

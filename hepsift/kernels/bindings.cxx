@@ -4,12 +4,14 @@
 #include <pybind11/stl.h>
 
 #include "folds.h"
+#include "python_errors.h"
 #include "root_io.h"
 #include "trees.h"
 
 namespace py = pybind11;
 
 PYBIND11_MODULE(_core, module) {
+  hepsift::translate_errors();
   module.def("fold_of", py::vectorize(hepsift::fold_of));
   module.def("start_root", [] { ROOT::GetROOT(); });
   module.attr("FILE_TITLE") = hepsift::file_title();

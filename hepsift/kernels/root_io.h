@@ -55,8 +55,13 @@ inline std::unique_ptr<TFile> open_root_file(const std::string &path) {
   TDirectory::TContext keep_current_directory;
   const char *mode = "READ_WITHOUT_GLOBALREGISTRATION";
   const bool remote = path.find("://") != path.npos;
-  std::unique_ptr<TFile> file(remote ? TFile::Open(path.c_str(), mode)
-                                     : new TFile(literal_path(path), mode));
+  const char *name = literal_path(path);
+  std::unique_ptr<TFile> file;
+  try {
+    file.reset(remote ? TFile::Open(name, mode) : new TFile(name, mode));
+  } catch (const std::exception &error) {  // ROOT allocates whatever size a header claims
+    Error("open", "%s", error.what());
+  }
   errors.check("it is damaged, cut short or not a ROOT file");
   if (!file || file->IsZombie()) throw std::runtime_error("it is not a ROOT file");
   if (file->TestBit(TFile::kRecovered))

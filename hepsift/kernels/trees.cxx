@@ -9,6 +9,7 @@
 #include <deque>
 #include <future>
 
+#include "baskets.h"
 #include "packed_basket.h"
 #include "root_io.h"
 
@@ -98,15 +99,18 @@ std::vector<FlatColumn> read_flat_tree(const std::string &path, const std::strin
   auto *tree = file->Get<TTree>(name.c_str());
   if (!tree) throw std::runtime_error("it has no tree '" + name + "'");
   std::vector<FlatColumn> columns;
+  BasketReader basket;
   for (auto *branch : TRangeDynCast<TBranch>(tree->GetListOfBranches()))
     for_each_number_type([&](auto number, const char *type, char code) {
       if (!wanted.contains(branch->GetName()) || std::string(branch->GetTitle()).back() != code)
         return false;
       std::vector<char> bytes(tree->GetEntries() * sizeof number);
-      branch->SetAddress(&number);
-      for (Long64_t entry = 0; entry < tree->GetEntries(); ++entry) {
-        if (branch->GetEntry(entry) <= 0) throw std::runtime_error("it is damaged");
-        std::memcpy(&bytes[entry * sizeof number], &number, sizeof number);
+      // Not through GetEntry, which returns other numbers from a basket whose key is damaged.
+      for (std::size_t index = 0, done = 0; done < bytes.size(); done += basket.bytes()) {
+        basket.open(*branch, index++);
+        const std::size_t size = basket.bytes();
+        basket.require(size == basket.entries() * sizeof number && done + size <= bytes.size());
+        swap_bytes<decltype(number)>(basket.unpack(nullptr), basket.entries(), &bytes[done]);
       }
       columns.push_back({branch->GetName(), type, std::move(bytes)});
       return true;

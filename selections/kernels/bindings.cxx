@@ -5,6 +5,7 @@
 #include <span>
 
 #include "graph.h"
+#include "python_errors.h"
 #include "root_io.h"
 
 namespace py = pybind11;
@@ -63,6 +64,7 @@ py::dict read_branches(const Opener &opener, const std::vector<std::string> &nam
 }  // namespace
 
 PYBIND11_MODULE(_selections, module) {
+  translate_errors();
   module.def("list_trees", &list_trees);
 
   py::class_<Opener>(module, "Opener")

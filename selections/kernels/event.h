@@ -12,6 +12,8 @@
 #include <utility>
 #include <vector>
 
+#include "read_error.h"
+
 namespace hepsift {
 
 using ROOT::RVec;
@@ -184,11 +186,6 @@ class Event {
   std::size_t room_used_ = 0;
   std::array<int, 4096> room_;
   std::vector<std::vector<int>> more_room_;
-};
-
-// The file is at fault, not the expression that happened to read it.
-struct ReadError : std::runtime_error {
-  using std::runtime_error::runtime_error;
 };
 
 struct ExpressionError : std::runtime_error {

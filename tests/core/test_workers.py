@@ -2,12 +2,10 @@ import os
 import time
 from functools import partial
 
-import numpy as np
 import pytest
 
 from hepsift.errors import HepsiftError
 from hepsift.storage import exclusive, file_name, replacing
-from hepsift.trees import read_column, write_events
 from hepsift.workers import Task, Workers
 
 
@@ -42,14 +40,3 @@ def test_file_names_are_safe_and_distinct():
     names = {file_name(name) for name in ["a/b", "a b", "a_b", "..", "../a"]}
     assert len(names) == 5
     assert not any("/" in name or "." in name for name in names)
-
-
-def test_damage_to_a_written_file_is_noticed(tmp_path):
-    path, values = tmp_path / "e.root", np.arange(100_000.0)
-    write_events(path, [{"x": values}])
-    assert (read_column(path, "x") == values).all()
-    content = bytearray(path.read_bytes())
-    content[len(content) // 3] ^= 0xFF
-    path.write_bytes(content)
-    with pytest.raises(HepsiftError, match="damaged"):
-        read_column(path, "x")

@@ -9,9 +9,10 @@
 #include <libdeflate.h>
 #include <zstd.h>
 
+#include <algorithm>
 #include <cstring>
 
-#include "event.h"
+#include "read_error.h"
 
 namespace hepsift {
 namespace {
@@ -49,6 +50,7 @@ void BasketReader::require(bool healthy) const {
 
 void BasketReader::open(TBranch &branch, int index) {
   branch_ = &branch, index_ = index, packed_ = {};
+  require(0 <= index && index <= branch.GetWriteBasket());
   const auto position = branch.GetBasketSeek(index);
   if (position) {
     const int size = branch.GetBasketBytes()[index];
