@@ -6,31 +6,20 @@ multiprocessing's workers, these do not import the user's script again, and a cr
 
 import gc
 import os
-import signal
-import socket
-import subprocess
-import sys
-import tempfile
-import threading
 import traceback
 from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
 from typing import Any, Generic, Self, TypeVar
 
 from hepsift.errors import HepsiftError
+from hepsift.nursery import Nursery, Worker, fork_on_request
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# One thread each: the cores go to workers, and results do not depend on their number.
-_ONE_THREAD = dict.fromkeys(
-    ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS"],
-    "1",
-)
-# Else glibc hands each basket's buffer back to the kernel, which must clear it again.
-_KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
 _supervisor: Connection | None = None
 
 
@@ -52,43 +41,6 @@ def collect_rarely() -> None:
     gc.set_threshold(10_000)
 
 
-class _Worker:
-    def __init__(self, preparation: str = "pass") -> None:
-        ours, theirs = socket.socketpair()
-        self.log = tempfile.TemporaryFile()  # noqa: SIM115
-        start = (
-            "from hepsift.workers import collect_rarely, serve; collect_rarely(); "
-            f"{preparation}; serve({theirs.fileno()})"
-        )
-        self.process = subprocess.Popen(
-            [sys.executable, "-P", "-c", start],
-            stdin=subprocess.PIPE,
-            stdout=self.log,
-            stderr=self.log,
-            pass_fds=[theirs.fileno()],
-            env={**os.environ, **_ONE_THREAD, **_KEEP_FREED_MEMORY},
-            start_new_session=True,
-        )
-        theirs.close()
-        self.connection = Connection(ours.detach())
-
-    def cause_of_death(self) -> str:
-        status = self.process.wait()
-        self.log.seek(0)
-        last_words = self.log.read().decode(errors="replace").strip().splitlines()[-1:]
-        cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-        return "; ".join([str(cause), *last_words])
-
-    def kill(self) -> None:
-        if self.process.poll() is None:
-            os.killpg(self.process.pid, signal.SIGKILL)
-
-    def close(self) -> None:
-        self.process.communicate()
-        self.connection.close()
-        self.log.close()
-
-
 class Workers:
     """Up to `cores` processes, started when first needed and reused."""
 
@@ -96,7 +48,7 @@ class Workers:
         self.cores = len(os.sched_getaffinity(0)) if cores is None else cores
         if self.cores < 1:
             raise HepsiftError(f"the number of cores must be at least 1, not {cores}")
-        self._workers: list[_Worker] = []
+        self._nursery: Nursery | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -109,15 +61,21 @@ class Workers:
         return [names[first :: self.cores] for first in range(min(self.cores, len(names)))]
 
     def stop(self) -> None:
-        for worker in self._workers:
-            worker.kill()
-        while self._workers:
-            self._workers.pop().close()
+        if nursery := self._nursery:
+            self._nursery = None
+            nursery.close()
 
-    def start_early(self, count: int) -> None:
-        """Lets workers start ROOT on the spare cores, while this process prepares their tasks."""
-        while self.cores > 1 and len(self._workers) < min(count, self.cores):
-            self._workers.append(_Worker("import numpy, hepsift._core as core; core.start_root()"))
+    def start_early(self, preparation: str) -> None:
+        """Runs this Python on a spare core, once for all workers, while their tasks are made."""
+        if self.cores > 1:
+            self._started(preparation)
+
+    def _started(self, preparation: str = "pass") -> Nursery:
+        self._nursery = self._nursery or Nursery(
+            "import hepsift.workers as workers; workers.collect_rarely(); "
+            f"{preparation}; workers.serve()"
+        )
+        return self._nursery
 
     def run(
         self,
@@ -130,8 +88,8 @@ class Workers:
         With `each`, it gets every task's number and result as that arrives, and none is kept.
         """
         results: dict[int, Result] = {}
-        while len(self._workers) < min(self.cores, len(tasks)):
-            self._workers.append(_Worker())
+        if not tasks:
+            return []
         try:
             self._supervise(tasks, progress or (lambda _: None), each or results.__setitem__)
         except BaseException:
@@ -145,21 +103,25 @@ class Workers:
         progress: Callable[[float], None],
         each: Callable[[int, Result], None],
     ) -> None:
-        waiting, idle = deque(range(len(tasks))), deque(self._workers)
-        running: dict[Any, tuple[_Worker, int]] = {}
+        nursery = self._started()
+        while len(nursery.workers) < min(self.cores, len(tasks)):
+            nursery.add_worker()
+        waiting, idle = deque(range(len(tasks))), deque(nursery.workers)
+        running: dict[Any, tuple[Worker, int]] = {}
         fractions = [0.0] * len(tasks)
         done, total = 0.0, sum(task.size for task in tasks) or 1.0
         while waiting or running:
             while waiting and idle:
                 worker, index = idle.popleft(), waiting.popleft()
-                worker.connection.send(tasks[index].call)
+                with suppress(ConnectionError):  # the wait for its answer finds it dead
+                    worker.connection.send(tasks[index].call)
                 running[worker.connection] = worker, index
             for connection in wait(list(running)):
                 worker, index = running[connection]
                 try:
                     kind, value = worker.connection.recv()
                 except (EOFError, ConnectionError):
-                    cause = worker.cause_of_death()
+                    cause = nursery.cause_of_death(worker)
                     raise HepsiftError(f"{tasks[index].label} crashed ({cause})") from None
                 if kind == "error":
                     raise value
@@ -177,16 +139,14 @@ def run_isolated(task: Task[Result]) -> Result:
         return workers.run([task])[0]
 
 
-def serve(descriptor: int) -> None:
-    """A worker's main loop."""
+def serve() -> None:
+    gc.freeze()  # a search for garbage would copy the pages that the workers share
+    fork_on_request(_work)
+
+
+def _work(supervisor: Connection) -> None:
     global _supervisor
-    _supervisor = Connection(descriptor)
-
-    def follow_supervisor() -> None:
-        os.read(0, 1)
-        os.killpg(0, signal.SIGKILL)
-
-    threading.Thread(target=follow_supervisor, daemon=True).start()
+    _supervisor = supervisor
     while True:
         try:
             _supervisor.send(("result", _supervisor.recv()()))

@@ -12,6 +12,7 @@ from typing import Annotated, Any
 import typer
 
 from hepsift.errors import HepsiftError
+from hepsift.selections import WARM_UP
 from hepsift.version import __version__
 from hepsift.workers import Workers, collect_rarely
 
@@ -155,7 +156,7 @@ def schema(
 def _early_workers(cores: int | None) -> Workers:
     """ROOT starts while the config's libraries load. The workers end with this process."""
     workers = Workers(cores)
-    workers.start_early(1)
+    workers.start_early(WARM_UP)
     return workers
 
 

@@ -15,18 +15,17 @@ from hepsift.analysis.stages.job import Job, Runner, code_digest
 from hepsift.config.analysis import Config, column_name
 from hepsift.errors import HepsiftError
 from hepsift.progress import showing
+from hepsift.selections import WARM_UP
 from hepsift.selections.cutflow import Normalisation, cut_flow
 from hepsift.selections.files import InputFile, Request, inspect_file
 from hepsift.selections.inputs import SampleFiles
 from hepsift.selections.locations import identity, without_token
 from hepsift.selections.loop import RUN, SampleProgram, entry_ranges, select_range
 from hepsift.selections.program import build_program, require_resolved_somewhere
-from hepsift.selections.tables import is_table
 from hepsift.selections.units import Unit, Units
 from hepsift.storage import digest, replacing
 from hepsift.workers import Task, Workers
 
-_BYTES_PER_WORKER = 30_000_000
 _USE_STREAMS = "List each stream's `triggers`, and make each a sample with its `stream`"
 Prepared = dict[str, tuple[SampleFiles, SampleProgram]]
 
@@ -46,8 +45,7 @@ def prepare(
     requests = [request for own in files.values() for request in own]
     tasks = [Task(f"opening {r.path}", partial(inspect_file, r)) for r in requests]
     if isinstance(workers, Workers):
-        local = (r.path for r in requests if isinstance(r.path, Path) and not is_table(r.path))
-        workers.start_early(sum(path.stat().st_size for path in local) // _BYTES_PER_WORKER)
+        workers.start_early(WARM_UP)
     inspected: dict[int, InputFile] = {}
     schemas: dict[int, list[dict[str, str]]] = {}
 

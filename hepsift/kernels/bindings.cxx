@@ -1,4 +1,3 @@
-#include <TROOT.h>
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
@@ -13,7 +12,6 @@ namespace py = pybind11;
 PYBIND11_MODULE(_core, module) {
   hepsift::translate_errors();
   module.def("fold_of", py::vectorize(hepsift::fold_of));
-  module.def("start_root", [] { ROOT::GetROOT(); });
   module.attr("FILE_TITLE") = hepsift::file_title();
   using Column = std::tuple<std::string, py::array, std::string>;
   py::class_<hepsift::TreeWriter>(module, "TreeWriter")

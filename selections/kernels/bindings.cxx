@@ -65,6 +65,7 @@ py::dict read_branches(const Opener &opener, const std::vector<std::string> &nam
 
 PYBIND11_MODULE(_selections, module) {
   translate_errors();
+  module.def("warm_up", &warm_up);
   module.def("list_trees", &list_trees);
 
   py::class_<Opener>(module, "Opener")

@@ -23,6 +23,9 @@ class Input {
   virtual std::unique_ptr<Branch> branch(const std::string &name) = 0;
 };
 
+// Has ROOT look up the classes of a file and a tree, which is most of the cost of a first one.
+void warm_up();
+
 // The names of a ROOT file's TTrees and RNTuples, with their classes.
 std::map<std::string, std::string> list_trees(const std::string &path);
 

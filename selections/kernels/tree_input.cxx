@@ -4,6 +4,7 @@
 #include <TKey.h>
 #include <TLeaf.h>
 #include <TMath.h>
+#include <TMemFile.h>
 #include <TTree.h>
 #include <TVirtualStreamerInfo.h>
 
@@ -229,6 +230,16 @@ void list_trees(TDirectory &folder, const std::string &prefix,
 }
 
 }  // namespace
+
+void warm_up() {
+  RootErrors quiet;
+  TDirectory::TContext keep_current_directory;
+  TMemFile file("warm_up.root", "CREATE");
+  float number = 0;
+  auto *tree = new TTree("tree", "");  // the file owns it
+  tree->Branch("number", &number);
+  file.Write();
+}
 
 std::map<std::string, std::string> list_trees(const std::string &path) {
   std::map<std::string, std::string> found;

@@ -89,7 +89,11 @@ class Candidates:
         return ", ".join([*(f"{f}(e, i)" for f in functions), f"{mass}(e, i)" if mass else "0"])
 
     def _has_enough_objects(self, candidate: str) -> str:
-        needed = Counter(self.objects.settings.candidates[candidate].pick.values())
+        candidates = self.objects.settings.candidates
+        taken: Counter[str] = Counter()
+        for other in candidates[candidate].without or []:
+            taken |= Counter(candidates[other].pick.values())  # two of these may share objects
+        needed = Counter(candidates[candidate].pick.values()) + taken
         return " && ".join(self.objects.at_least(name, count) for name, count in needed.items())
 
     def _search(self, candidate: str) -> str:
