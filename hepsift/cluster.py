@@ -6,8 +6,10 @@ import signal
 import tempfile
 import threading
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import islice
+from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -17,8 +19,6 @@ from hepsift.workers import Task
 
 Result = TypeVar("Result")
 _SECONDS_TO_CONNECT = 10
-# Local workers share the terminal, and would each print a traceback.
-_IGNORE_CTRL_C = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
 _LEAST_IN_FLIGHT, _IN_FLIGHT_PER_WORKER = 16, 3
 # ROOT's state is global, so a worker with several threads runs one task at a time.
 _TURN = threading.Lock()
@@ -41,7 +41,7 @@ class Cluster:
                 with suppress(ProcessLookupError, TypeError):
                     os.kill(nanny.pid, signal.SIGKILL)
         if self._client:
-            self._client.close()
+            _despite_ctrl_c(self._client.close)
 
     def run(
         self,
@@ -98,11 +98,7 @@ class Cluster:
         except ImportError:
             raise HepsiftError("--dask needs the distributed package") from None
         if self._client is None and self._address == "local":
-            self._client = Client(
-                n_workers=self.cores, threads_per_worker=1, host="127.0.0.1",
-                dashboard_address=None, preload=[_IGNORE_CTRL_C],
-                silence_logs=logging.CRITICAL, set_as_default=False,
-            )  # fmt: skip
+            _despite_ctrl_c(self._start_here, Client)
         elif self._client is None:
             try:
                 self._client = Client(
@@ -111,6 +107,21 @@ class Cluster:
             except (OSError, ValueError):
                 raise HepsiftError(f"no Dask scheduler answers at {self._address}") from None
         return self._client
+
+    def _start_here(self, client: Callable[..., Any]) -> None:
+        resource_tracker.ensure_running()  # its start would undo the next line
+        # The workers inherit this. They share the terminal, and would each print a traceback.
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        self._client = client(
+            n_workers=self.cores, threads_per_worker=1, host="127.0.0.1",
+            dashboard_address=None, silence_logs=logging.CRITICAL, set_as_default=False,
+        )  # fmt: skip
+
+
+def _despite_ctrl_c(call: Callable[..., object], *arguments: object) -> None:
+    """A cluster that is half started or half closed ends in a traceback or a long wait."""
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(call, *arguments).result()
 
 
 class _Sealed:

@@ -67,6 +67,7 @@ class Nursery:
     def close(self) -> None:
         """Returns when every worker has ended."""
         os.kill(self._process.pid, signal.SIGTERM)
+        self._control.shutdown(socket.SHUT_WR)  # in case it inherited that signal ignored
         self._own_status()
         os.killpg(self._process.pid, signal.SIGKILL)  # in case it died before they did
         self._process.wait()

@@ -14,7 +14,7 @@ from hepsift.selections.loop import UNEQUAL_ARRAYS, Rows, Selected, Tally
 from hepsift.storage import checksum, replacing, write_json
 from hepsift.trees import write_events
 
-_VALUES_PER_CHUNK = 4_000_000
+_VALUES_PER_CHUNK = 2_000_000
 _KEYS_PER_UNIT = 64
 
 

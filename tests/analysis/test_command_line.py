@@ -1,10 +1,9 @@
 import json
-import os
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
+import psutil
 import pytest
 
 from support import (
@@ -98,14 +97,12 @@ def test_ctrl_c_stops_the_workers_and_leaves_no_result(tmp_path):
         ["hepsift", "train", path, "-o", tmp_path / "out"], stderr=subprocess.PIPE, text=True
     ) as process:
         assert any(line.startswith("select") for line in process.stderr)
-        workers = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+        workers = psutil.Process(process.pid).children(recursive=True)
         process.send_signal(signal.SIGINT)
         assert "Traceback" not in process.stderr.read()
     assert process.returncode == 130
     assert workers
-    for worker in workers:
-        with pytest.raises(ProcessLookupError):
-            os.kill(int(worker), 0)
+    assert not [worker for worker in workers if worker.is_running()]
     assert not (tmp_path / "out" / "results.json").exists()
 
 

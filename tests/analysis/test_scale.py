@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
@@ -9,6 +10,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 from distributed import LocalCluster
 
@@ -60,6 +62,19 @@ def test_a_local_cluster_reports_a_mistake_as_one_message(tmp_path):
     assert done.returncode == 2
     assert "a.root" in done.stderr
     assert "Traceback" not in done.stderr
+
+
+def test_ctrl_c_while_a_local_cluster_starts(tmp_path):
+    write_tree(tmp_path / "a.root", flat_events(50, 0, 1))
+    path = write_config(tmp_path, {"samples": one_sample("a.root")})
+    arguments = ["hepsift", "select", path, "--dask", "local", "-j", "1", "-o", tmp_path / "out"]
+    with psutil.Popen(arguments, stderr=subprocess.PIPE, start_new_session=True) as process:
+        while len(process.children()) < 2:  # Python's resource tracker, then the worker
+            assert process.poll() is None
+            time.sleep(0.01)
+        os.killpg(process.pid, signal.SIGINT)
+        assert b"Traceback" not in process.stderr.read()
+        assert process.wait() == 130
 
 
 def test_finished_files_are_not_repeated_unless_they_change(tmp_path):

@@ -204,3 +204,22 @@ def test_derived_objects_defined_fields_and_the_best_candidate(tmp_path):
     np.testing.assert_allclose(
         np.column_stack([stored[name] for name in config["features"]]), expected, rtol=1e-7
     )
+
+
+@pytest.mark.parametrize(
+    ("without", "needed"), [(["pair"], 3), (["pair", "first"], 3), (["first"], 2)]
+)
+def test_a_candidate_needs_only_the_objects_that_others_leave(tmp_path, without, needed):
+    config = {
+        "samples": one_sample(*as_tree(tmp_path)),
+        "objects": {"jet": {"from": "Jet"}},
+        "candidates": {
+            "pair": {"pick": {"a": "jet", "b": "jet"}},
+            "first": {"pick": {"c": "jet"}},
+            "rest": {"pick": {"d": "jet"}, "without": without},
+        },
+        "cuts": {"one more": "has_rest"},
+    }
+    run(tmp_path, config)
+    expected = EVENTS["event"][np.array(ak.num(EVENTS["Jet"])) >= needed]
+    np.testing.assert_array_equal(selected(tmp_path)["event"], expected)
