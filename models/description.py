@@ -40,8 +40,7 @@ class Description:
         if not (path / _DESCRIPTION).is_file():
             raise HepsiftError(
                 f"{path} is not a model: give an XGBoost .json, a .keras or .onnx file, "
-                "or a folder "
-                "that `hepsift train` wrote"
+                "or a folder that `hepsift train` wrote"
             )
         try:
             stored = json.loads((path / _DESCRIPTION).read_bytes())

@@ -81,9 +81,8 @@ class Samples:
     def _require_distinct_events(self) -> None:
         """Coarse values coincide by chance, and then as often within a sample as across the two."""
         sizes = len(self.background), len(self.experimental)
-        rows = np.concatenate([self.background, self.experimental]).astype(np.float32) + np.float32(
-            0
-        )
+        rows = np.concatenate([self.background, self.experimental], dtype=np.float32)
+        rows += 0  # so that −0 has the bytes of 0
         pairs = len(rows) * (len(rows) - 1) / 2
         by_columns = math.prod(min((_equal_pairs(column) + 3) / pairs, 1.0) for column in rows.T)
         codes = np.unique(

@@ -9,7 +9,15 @@ import numpy as np
 
 from hepsift.analysis.detection.views import KAPPAS, SHOWN_EVENTS
 from hepsift.analysis.report.event_plots import bins_for
-from hepsift.analysis.report.style import Figure, drawing, histogram, label, panels, points
+from hepsift.analysis.report.style import (
+    Figure,
+    drawing,
+    histogram,
+    label,
+    panels,
+    points,
+    poisson_errors,
+)
 
 _BACKGROUND, _SIGNAL, _EXPERIMENTAL = "#94a4a2", "#1b7837", "#832db6"
 _MOST_FEATURES = 20
@@ -49,7 +57,7 @@ def region_figures(region: str, found: dict[str, Any], path: Path, folder: Path)
             ls="--",
             label=label("fitted background"),
         )
-        points(axes, bins, counts, np.sqrt(counts), "data")
+        points(axes, bins, counts, poisson_errors(counts), "data")
         axes.set(xlim=(0, 1), ylim=(0, 1.4 * counts.max()))
     for subspace, learner in (
         (found["subspace"], "trees"),
@@ -78,7 +86,8 @@ def region_figures(region: str, found: dict[str, Any], path: Path, folder: Path)
             arrays["background"][background, column], arrays["weights"][background] * scale, bins
         )
         axes.stairs(expected, bins, fill=True, color=_BACKGROUND, label=label("background"))
-        points(axes, bins, *histogram(values, np.ones(len(values)), bins), "data")
+        counts, _ = histogram(values, np.ones(len(values)), bins)
+        points(axes, bins, counts, poisson_errors(counts), "data")
 
     caption = (
         f"{region}: the held-out events that look as much like data as the top "

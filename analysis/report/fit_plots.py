@@ -15,6 +15,7 @@ from hepsift.analysis.report.style import (
     label,
     logarithmic,
     points,
+    poisson_errors,
 )
 from hepsift.analysis.stages.events import Store
 
@@ -101,7 +102,7 @@ def fit_figures(
                 ls=":",
                 label=label(f"score cut {cut['value']:g}"),
             )
-        points(axes, SCORE_BINS, data, np.sqrt(np.maximum(data, 0)), data_name)
+        points(axes, SCORE_BINS, data, poisson_errors(data), data_name)
         logarithmic(axes, background, data)
         axes.set_xlim(0, 1)
 

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.special import gammaincinv, ndtr
 
 from hepsift.analysis.report.style import (
     SIGNAL_COLOURS,
@@ -16,6 +15,7 @@ from hepsift.analysis.report.style import (
     label,
     logarithmic,
     points,
+    poisson_errors,
     ratio_drawing,
     stack,
 )
@@ -73,11 +73,11 @@ def histogram_figure(
                 drawn.append(yields)
         if data:
             drawn.append(observed := np.sum(data, axis=0))
-            points(axes, edges, observed, _poisson_errors(observed), "data")
+            points(axes, edges, observed, poisson_errors(observed), "data")
         if lower:
             scale = 1 / np.where(total > 0, total, np.nan)
             band(lower, edges, 1 - below * scale, 1 + above * scale)
-            points(lower, edges, observed * scale, _poisson_errors(observed) * scale, "data")
+            points(lower, edges, observed * scale, poisson_errors(observed) * scale, "data")
             above_frame = (edges[1:] + edges[:-1])[observed * scale > 2] / 2
             lower.plot(above_frame, np.full_like(above_frame, 1.88), "k^", ms=4, mfc="none")
             lower.locator_params(axis="y", nbins=4, steps=[1, 2, 5, 10], prune="upper")
@@ -92,12 +92,6 @@ def histogram_figure(
         axes.set_xlim(edges[0], edges[-1])
         _decorate(axes, lower, report, luminosity)
     return [figure]
-
-
-def _poisson_errors(counts: np.ndarray) -> np.ndarray:
-    """The central 68% interval, below and above each count."""
-    low = np.nan_to_num(gammaincinv(counts, ndtr(-1)))
-    return np.array([counts - low, gammaincinv(counts + 1, ndtr(1)) - counts])
 
 
 def _decorate(axes: Any, lower: Any, report: Report, luminosity: float | None) -> None:

@@ -15,6 +15,7 @@ from hepsift.analysis.report.style import (
     label,
     logarithmic,
     points,
+    poisson_errors,
     ratio_drawing,
     shortened,
     stack,
@@ -155,8 +156,8 @@ def _region(figure: Figure, region: dict[str, Any], stage: str, signal: str) -> 
         band(lower, bins, 1 - error * scale, 1 + error * scale)
         if "data" in region:
             drawn.append(data := np.array(region["data"]))
-            points(axes, bins, data, np.sqrt(data), "data")
-            points(lower, bins, data * scale, np.sqrt(data) * scale, "data")
+            points(axes, bins, data, poisson_errors(data), "data")
+            points(lower, bins, data * scale, poisson_errors(data) * scale, "data")
         logarithmic(axes, *drawn)
         axes.set_xlim(bins[0], bins[-1])
         if not even:

@@ -153,8 +153,8 @@ def _assumptions(results: dict[str, Any]) -> str:
     listed = ", ".join(included[:10]) + f" and {len(included) - 10} more" * (len(included) > 10)
     return (
         "Every cut and classifier is judged on events that it was not tuned on, in "
-        f"{statistics['folds']} "
-        "folds. The methods share their events: choose one before you look at data. "
+        f"{statistics['folds']} folds. The methods share their events: choose one before you "
+        "look at data. "
         + (
             f"z includes these systematic uncertainties: {listed}."
             if included

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from hepsift.analysis.report.fit_plots import draw_likelihood
+from hepsift.analysis.report.study_tables import shapley_targets
 from hepsift.analysis.report.style import LINE_COLOURS, Figure, drawing, label
 from hepsift.analysis.report.tables import method_name
 
@@ -67,9 +68,7 @@ def projection_figures(name: str, projection: dict[str, Any], folder: Path) -> l
 
 
 def explanation_figures(found: dict[str, Any], folder: Path) -> list[Figure]:
-    targets = {"ADL": found["labels"]} | {
-        f"ADP, {m}": values for m, values in found["models"].items()
-    }
+    targets = shapley_targets(found)
     order = np.argsort(found["labels"]["mean"])[-_MOST_FEATURES:]
     names, height = [found["features"][index] for index in order], 0.8 / len(targets)
     figures = [

@@ -20,23 +20,20 @@ def generalisation_tables(results: dict[str, Any]) -> list[Table]:
     )
     parametrised = [m for m in models if results["models"][m]["settings"]["parameters"]]
     note = (
-        (
-            f"Cuts, score cuts and templates are those of {study['reference']}. α "
-            "is fitted to Asimov "
-            "data, with its 95% interval. z has the simulation's statistical uncertainty and no "
-            "systematic one; the ideal z is in brackets."
-        )
-        + f" {', '.join(parametrised)}: each signal's own; * marks one left out of the training."
-        * bool(parametrised)
+        f"Cuts, score cuts and templates are those of {study['reference']}. α is fitted to Asimov "
+        "data, with its 95% interval. z has the simulation's statistical uncertainty and no "
+        "systematic one; the ideal z is in brackets."
     )
+    if parametrised:
+        names = ", ".join(parametrised)
+        note += f" {names}: each signal's own; * marks one left out of the training."
     tables: list[Table] = []
     for scenario, words in _SCENARIOS.items():
         rows = []
-        for signal, reason in (
-            (s, results["failed"].get(s, {}).get("selection")) for s in _signals(results)
-        ):
+        for signal in _signals(results):
             found = study["signals"].get(signal)
             if not found:
+                reason = results["failed"].get(signal, {}).get("selection")
                 rows.append([signal, "–", reason or "no events", *["–"] * 4])
                 continue
             cuts, first = _pair(found.get("cuts", {}).get(scenario)), True
@@ -155,11 +152,14 @@ def projection_tables(results: dict[str, Any]) -> list[Table]:
     return tables
 
 
+def shapley_targets(explanation: dict[str, Any]) -> dict[str, Any]:
+    scores = {f"ADP, {model}": values for model, values in explanation["models"].items()}
+    return {"ADL": explanation["labels"]} | scores
+
+
 def explanation_table(results: dict[str, Any]) -> Table:
     found = results["explanation"]
-    targets = {"ADL": found["labels"]} | {
-        f"ADP, {m}": values for m, values in found["models"].items()
-    }
+    targets = shapley_targets(found)
     order = sorted(range(len(found["features"])), key=lambda index: -found["labels"]["mean"][index])
     rows = [
         [found["features"][i], *(f"{t['mean'][i]:.4f}" for t in targets.values())] for i in order

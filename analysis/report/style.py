@@ -189,6 +189,14 @@ def histogram(
     )
 
 
+def poisson_errors(counts: np.ndarray) -> np.ndarray:
+    """The central 68% interval, below and above each count."""
+    from scipy.special import gammaincinv, ndtr
+
+    low = np.nan_to_num(gammaincinv(counts, ndtr(-1)))
+    return np.array([counts - low, gammaincinv(counts + 1, ndtr(1)) - counts])
+
+
 def points(
     axes: Any,
     bins: np.ndarray,

@@ -77,9 +77,8 @@ def _draws(
     for name in features:
         if missing := np.count_nonzero(~np.isfinite(events[name])):
             raise HepsiftError(
-                f"feature '{name}' is missing or infinite in {missing} events, and "
-                "a distance needs "
-                "every value. List the others under `explain.features`"
+                f"feature '{name}' is missing or infinite in {missing} events, and a distance "
+                "needs every value. List the others under `explain.features`"
             )
     classes = [np.flatnonzero(events.is_signal), np.flatnonzero(~events.is_signal)]
     # In a larger draw the heaviest event would have to appear more than once.
