@@ -23,8 +23,10 @@ METHODS = [
 ]
 
 
+@pytest.mark.all_cores
 def test_the_bundled_example(tmp_path):
-    finished = command("hepsift", "run", CHECKOUT / "config" / "sneutrino.yaml", cwd=tmp_path)
+    command("hepsift", "init", "--example", "sneutrino", cwd=tmp_path).check_returncode()
+    finished = command("hepsift", "run", "sneutrino.yaml", cwd=tmp_path)
     assert finished.returncode == 0, finished.stderr
     out = tmp_path / "results" / "sneutrino"
     results = json.loads((out / "results.json").read_text())
@@ -78,6 +80,7 @@ def test_a_mistake_gives_status_2_and_one_line(tmp_path):
     assert not list(tmp_path.rglob("results.json"))
 
 
+@pytest.mark.all_cores
 def test_the_command_never_loads_root(tmp_path):
     path = write_config(tmp_path, search_config(tmp_path, {"bdt": SMALL_TREES}))
     script = (
@@ -90,6 +93,7 @@ def test_the_command_never_loads_root(tmp_path):
     assert "libCore" not in finished.stdout
 
 
+@pytest.mark.all_cores
 def test_ctrl_c_stops_the_workers_and_leaves_no_result(tmp_path):
     endless = {"kind": "xgboost", "trees": 10**8, "early_stopping": 10**8}
     path = write_config(tmp_path, search_config(tmp_path, {"bdt": endless}))

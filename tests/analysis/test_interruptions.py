@@ -56,6 +56,7 @@ def require_recovery(path, out, expected):
     assert not list(out.rglob(".writing-*"))
 
 
+@pytest.mark.all_cores
 def test_kills_at_every_stage(finished, tmp_path):
     path, earlier, expected = finished
     out = shutil.copytree(earlier, tmp_path / "out")
@@ -157,6 +158,7 @@ def test_results_say_what_they_were_made_from(finished):
     }
 
 
+@pytest.mark.all_cores
 def test_networks_and_sums_do_not_depend_on_cores_or_file_order(tmp_path):
     config = search_config(
         tmp_path, {"net": SMALL_NETWORK | {"epochs": 2}}, statistics={"folds": 2}

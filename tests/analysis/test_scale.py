@@ -30,6 +30,7 @@ from support import (
 )
 
 
+@pytest.mark.all_cores
 def test_dask_equals_one_process_though_a_worker_is_killed(tmp_path):
     fuse = tmp_path / "fuse"
     (tmp_path / "mine.h").write_text(

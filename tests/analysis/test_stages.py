@@ -87,6 +87,7 @@ def test_stored_folds_scores_and_auc_agree(tmp_path):
     )
 
 
+@pytest.mark.all_cores
 def test_results_do_not_depend_on_cores_or_on_how_files_are_split(tmp_path):
     config = search_config(tmp_path, TREES)
     first = run(tmp_path, config, "report", cores=1)

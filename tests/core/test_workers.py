@@ -13,6 +13,8 @@ from hepsift.errors import HepsiftError
 from hepsift.storage import exclusive, file_name, replacing
 from hepsift.workers import Task, Workers
 
+pytestmark = pytest.mark.all_cores
+
 
 def test_results_keep_their_order_and_workers_are_reused():
     with Workers(2) as workers:

@@ -62,6 +62,7 @@ def test_each_kind_of_signal_is_found_by_its_learner(statistic, events, change):
     assert 3.5 < result.z < max(result.statistics.values())
 
 
+@pytest.mark.all_cores
 def test_a_distinct_signal_gives_its_fraction_on_any_cores_and_in_any_units():
     reference, data = background(12_000, 3), background(8000, 4)
     data[:1600, :2] += 3

@@ -59,6 +59,7 @@ def test_a_signal_region_is_blind_and_a_control_region_shows_the_model(tmp_path)
     assert np.argmax(seen["paper"]["subspace"]["mean_gradient"]["value"]) == 0
 
 
+@pytest.mark.all_cores
 def test_a_study_finds_a_misspecified_signal_only_without_supervision(tmp_path):
     study = {
         "fractions": [0.3, 0],

@@ -214,6 +214,7 @@ def test_an_unbinned_workspace_against_roostats(tmp_path):
     assert result.NullPValue() / result.AlternatePValue() == pytest.approx(0.05, rel=0.02)
 
 
+@pytest.mark.all_cores
 def test_toys_against_poisson_sums_and_they_merge(tmp_path):
     model = ModelFile(saved(tmp_path, counting([3], [1.5], [3])))
     results = infer_file(model, tmp_path / "a", toys=500)

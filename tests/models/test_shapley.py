@@ -60,6 +60,7 @@ def test_several_targets_and_named_columns():
         np.testing.assert_allclose(values[row], by_definition(scaled, targets[:, row]), atol=1e-7)
 
 
+@pytest.mark.all_cores
 def test_large_problems_in_single_precision_and_by_sampling():
     features, scaled, target = events(800, 13)
     exact, errors = hepsift.shapley_dcor(features, target, with_error=True)

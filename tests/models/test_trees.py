@@ -64,6 +64,7 @@ def test_any_number_of_trees_and_events(tmp_path_factory, trees, depth, size):
     )
 
 
+@pytest.mark.all_cores
 def test_inline_on_threads_and_with_mixed_column_types(tmp_path):
     import ROOT
 

@@ -144,6 +144,7 @@ def test_cut_flow_and_features(tmp_path, reference, write):
 
 
 @pytest.mark.parametrize("threads", [False, True])
+@pytest.mark.all_cores
 def test_the_data_frame_has_the_same_events(tmp_path, reference, threads):
     import ROOT
 

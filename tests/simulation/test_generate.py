@@ -90,6 +90,7 @@ def test_the_full_tau_momentum_includes_its_neutrino(tmp_path):
     np.testing.assert_allclose(full, 1.777, rtol=0.01)
 
 
+@pytest.mark.all_cores
 def test_events_depend_on_the_seed_but_not_on_cores_or_interruptions(tmp_path, monkeypatch):
     card = {"events": 250, "pythia": W_TO_TAU, "seed": 3}
     first, _ = made(tmp_path, card, cores=1)
