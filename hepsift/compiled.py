@@ -14,7 +14,9 @@ from hepsift.errors import HepsiftError
 from hepsift.storage import cache_folder, digest, replacing, source_digest
 
 SHARED_HEADERS = Path(__file__).parent / "kernels"
-_OPTIONS = ["-O3", "-fvisibility-inlines-hidden", "-fno-plt", "-fPIC", "-w"]
+# Hidden, or a function of the same name in a library loaded earlier would be called instead.
+_OPTIONS = ["-O3", "-fvisibility=hidden", "-fvisibility-inlines-hidden", "-fno-plt", "-fPIC", "-w"]
+EXPORTED = '[[gnu::visibility("default")]]'
 
 
 class CompileError(HepsiftError):

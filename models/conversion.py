@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hepsift.compiled import SHARED_HEADERS, build_library
+from hepsift.compiled import EXPORTED, SHARED_HEADERS, build_library
 from hepsift.errors import HepsiftError
 from hepsift.folds import fold_of
 from hepsift.models.description import Description
@@ -74,9 +74,8 @@ def open_classifier(model: Description, folder: Path) -> Any:
     engine = _engine_of(model).name
     if model.engine == "sofie":
         engine_type = (folder / "classifier.txt").read_text(encoding="utf-8").splitlines()[0]
-        export = (
-            f'extern "C" {{ auto *hepsift_make_engine = hepsift::make_engine<{engine_type}>; }}'
-        )
+        maker = f"hepsift::make_engine<{engine_type}>"
+        export = f'extern "C" {{ {EXPORTED} auto *hepsift_make_engine = {maker}; }}'
         source = "\n".join(['#include "sofie_engine.h"', (folder / "sofie.h").read_text(), export])
         engine = str(build_library(source, KERNELS, ["ROOTTMVASofie", "blas"]))
     return kernels.Classifier(str(folder), engine)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 
+from hepsift.compiled import EXPORTED
 from hepsift.config.document import Document
 from hepsift.config.values import Located
 from hepsift.errors import HepsiftError
@@ -183,9 +184,9 @@ class Code:
     ) -> Program:
         listed = "".join(f"column<{f}>({string_literal(name)}),\n" for name, f in columns.items())
         export = (
-            'extern "C" const Program *hepsift_program() {\n'
-            "static const "
-            f"Program program{{{len(self._slots)}, {{\n{listed}}}}};\nreturn &program; }}"
+            f'extern "C" {EXPORTED} const Program *hepsift_program() {{\n'
+            f"static const Program program{{{len(self._slots)}, {{\n{listed}}}}};\n"
+            "return &program; }"
         )
         corrects = any("correction::" in function for function in self._functions)
         includes = '#include "objects.h"\n' + '#include "corrections.h"\n' * corrects + self.headers

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import uproot
 
+import hepsift
 from support import (
     SHARED,
     needs_shared,
@@ -17,6 +18,7 @@ from support import (
     refusal,
     run,
     selected,
+    write_config,
     write_tree,
 )
 
@@ -196,6 +198,20 @@ def test_a_changed_header_is_noticed_and_its_faults_named(tmp_path):
         (tmp_path / "inner.h").write_text(f"const int factor = {factor};\n")
         run(tmp_path, config)
         assert selected(tmp_path)["y"].tolist() == [0, factor, 2 * factor]
+
+
+def test_one_process_keeps_versions_of_a_header_apart(tmp_path):
+    write_tree(tmp_path / "a.root", {"event": np.arange(3), "x": np.arange(3.0)})
+    define = {"y": "multiplied(x)", "z": "looked_up(x)"}
+    config = {"samples": one_sample("a.root"), "headers": "mine.h", "define": define}
+    for factor in 2, 3:
+        (tmp_path / "mine.h").write_text(
+            f"double multiplied(double x) {{ return {factor} * x; }}\n"
+            "inline double looked_up(double x) {\n"
+            f"  static std::vector<double> table{{0, {factor}, 0}}; return table[x]; }}\n"
+        )
+        frame = hepsift.Analysis.from_file(write_config(tmp_path, config)).dataframe("sample")
+        assert [frame.Sum(name).GetValue() for name in define] == [3 * factor, factor]
 
 
 def varied_jets(folder, **sample):
