@@ -11,6 +11,7 @@ import uproot
 import yaml
 
 import hepsift
+from hepsift.workers import Workers
 
 CHECKOUT = Path(__file__).parents[1]
 SHARED = CHECKOUT.parent / "shared" / "data"
@@ -79,9 +80,19 @@ def one_sample(*files, role="background", **settings):
     return {"sample": {"role": role, "files": [str(file) for file in files], **settings}}
 
 
-def run(folder, config, stage="select", **options):
+class KeptWorkers(Workers):
+    """They outlive a run, because starting ROOT and RooFit takes longer than most tests."""
+
+    def __exit__(self, *_):
+        pass
+
+
+KEPT_WORKER = KeptWorkers(1)
+
+
+def run(folder, config, stage="select", cores=KEPT_WORKER, **options):
     analysis = hepsift.Analysis.from_file(write_config(folder, config))
-    return analysis.run(folder / "out", stage=stage, **options)
+    return analysis.run(folder / "out", stage=stage, cores=cores, **options)
 
 
 def selected(folder, sample="sample"):

@@ -96,7 +96,7 @@ for size in range(50, 10**5, 400):
         break
     except ValueError:
         pass"""
-    assert command("python", "-c", script, tmp_path / "h.root").returncode == 0
+    assert command("python", "-P", "-c", script, tmp_path / "h.root").returncode == 0
     assert uproot.open(tmp_path / "h.root")["h"].values().sum() == 100_000
 
 

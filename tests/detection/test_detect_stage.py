@@ -72,7 +72,7 @@ def test_a_study_finds_a_misspecified_signal_only_without_supervision(tmp_path):
     config = search_config(
         tmp_path, {}, detect=FEW | {"paper": {"trees": 20, "resamples": 39}, "study": study}
     )
-    found = run(tmp_path, config, "detect")["detection"]["study"]
+    found = run(tmp_path, config, "detect", cores=2)["detection"]["study"]
     right, wrong = (found[key]["power"] for key in ("as_simulated", "misspecified"))
     assert {shares[0] for shares in right.values()} == {1}
     assert np.mean([shares[1] for shares in right.values()]) < 0.25
