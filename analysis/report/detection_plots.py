@@ -88,6 +88,7 @@ def region_figures(region: str, found: dict[str, Any], path: Path, folder: Path)
         axes.stairs(expected, bins, fill=True, color=_BACKGROUND, label=label("background"))
         counts, _ = histogram(values, np.ones(len(values)), bins)
         points(axes, bins, counts, poisson_errors(counts), "data")
+        axes.set_ylim(0, 1.3 * axes.get_ylim()[1])  # room for the legend
 
     caption = (
         f"{region}: the held-out events that look as much like data as the top "

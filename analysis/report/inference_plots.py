@@ -161,7 +161,7 @@ def _region(figure: Figure, region: dict[str, Any], stage: str, signal: str) -> 
         logarithmic(axes, *drawn)
         axes.set_xlim(bins[0], bins[-1])
         if not even:
-            ticks = np.unique(np.linspace(0, len(edges) - 1, 7).round().astype(int))
+            ticks = range(0, len(edges), -(-len(edges) // 6))
             lower.set_xticks(ticks, [f"{edges[tick]:.4g}" for tick in ticks])
         elif not variable:
             lower.set_xticks([])
