@@ -11,12 +11,11 @@ from hepsift.analysis.detection.views import KAPPAS, SHOWN_EVENTS
 from hepsift.analysis.report.event_plots import bins_for
 from hepsift.analysis.report.style import (
     Figure,
+    data_points,
     drawing,
     histogram,
     label,
     panels,
-    points,
-    poisson_errors,
 )
 
 _BACKGROUND, _SIGNAL, _EXPERIMENTAL = "#94a4a2", "#1b7837", "#832db6"
@@ -57,7 +56,7 @@ def region_figures(region: str, found: dict[str, Any], path: Path, folder: Path)
             ls="--",
             label=label("fitted background"),
         )
-        points(axes, bins, counts, poisson_errors(counts), "data")
+        data_points(axes, bins, counts)
         axes.set(xlim=(0, 1), ylim=(0, 1.4 * counts.max()))
     for subspace, learner in (
         (found["subspace"], "trees"),
@@ -87,7 +86,7 @@ def region_figures(region: str, found: dict[str, Any], path: Path, folder: Path)
         )
         axes.stairs(expected, bins, fill=True, color=_BACKGROUND, label=label("background"))
         counts, _ = histogram(values, np.ones(len(values)), bins)
-        points(axes, bins, counts, poisson_errors(counts), "data")
+        data_points(axes, bins, counts)
         axes.set_ylim(0, 1.3 * axes.get_ylim()[1])  # room for the legend
 
     caption = (

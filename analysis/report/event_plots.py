@@ -12,12 +12,12 @@ from hepsift.analysis.report.style import (
     SIGNAL_COLOURS,
     Figure,
     band,
+    data_points,
     drawing,
     histogram,
     label,
     logarithmic,
     points,
-    poisson_errors,
     stack,
 )
 from hepsift.analysis.stages.events import Store
@@ -51,7 +51,7 @@ def distributions(store: Store, variables: list[str], folder: Path) -> list[Figu
                 axes.stairs(drawn[-1], bins, color=colour, lw=1.8, label=label(process))
             if data is not None:
                 drawn.append(histogram(data[name], data.weights, bins)[0])
-                points(axes, bins, drawn[-1], poisson_errors(drawn[-1]), "data")
+                data_points(axes, bins, drawn[-1])
             logarithmic(axes, *drawn)
             axes.set_xlim(bins[0], bins[-1])
             axes.locator_params(axis="x", integer=bins[1] - bins[0] == 1, min_n_ticks=1)

@@ -10,12 +10,12 @@ from hepsift.analysis.report.style import (
     SCORE_BINS,
     SIGNAL_COLOURS,
     Figure,
+    data_points,
     drawing,
     histogram,
     label,
     logarithmic,
     points,
-    poisson_errors,
 )
 from hepsift.analysis.stages.events import Store
 
@@ -102,7 +102,7 @@ def fit_figures(
                 ls=":",
                 label=label(f"score cut {cut['value']:g}"),
             )
-        points(axes, SCORE_BINS, data, poisson_errors(data), data_name)
+        data_points(axes, SCORE_BINS, data, data_name)
         logarithmic(axes, background, data)
         axes.set_xlim(0, 1)
 

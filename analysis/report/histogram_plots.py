@@ -11,11 +11,10 @@ from hepsift.analysis.report.style import (
     SIGNAL_COLOURS,
     Figure,
     band,
+    data_points,
     drawing,
     label,
     logarithmic,
-    points,
-    poisson_errors,
     ratio_drawing,
     stack,
 )
@@ -73,11 +72,11 @@ def histogram_figure(
                 drawn.append(yields)
         if data:
             drawn.append(observed := np.sum(data, axis=0))
-            points(axes, edges, observed, poisson_errors(observed), "data")
+            data_points(axes, edges, observed)
         if lower:
             scale = 1 / np.where(total > 0, total, np.nan)
             band(lower, edges, 1 - below * scale, 1 + above * scale)
-            points(lower, edges, observed * scale, poisson_errors(observed) * scale, "data")
+            data_points(lower, edges, observed, scale=scale)
             above_frame = (edges[1:] + edges[:-1])[observed * scale > 2] / 2
             lower.plot(above_frame, np.full_like(above_frame, 1.88), "k^", ms=4, mfc="none")
             lower.locator_params(axis="y", nbins=4, steps=[1, 2, 5, 10], prune="upper")

@@ -11,11 +11,10 @@ from hepsift.analysis.report.style import (
     SIGNAL_COLOURS,
     Figure,
     band,
+    data_points,
     drawing,
     label,
     logarithmic,
-    points,
-    poisson_errors,
     ratio_drawing,
     shortened,
     stack,
@@ -156,8 +155,8 @@ def _region(figure: Figure, region: dict[str, Any], stage: str, signal: str) -> 
         band(lower, bins, 1 - error * scale, 1 + error * scale)
         if "data" in region:
             drawn.append(data := np.array(region["data"]))
-            points(axes, bins, data, poisson_errors(data), "data")
-            points(lower, bins, data * scale, poisson_errors(data) * scale, "data")
+            data_points(axes, bins, data)
+            data_points(lower, bins, data, scale=scale)
         logarithmic(axes, *drawn)
         axes.set_xlim(bins[0], bins[-1])
         if not even:

@@ -189,12 +189,19 @@ def histogram(
     )
 
 
-def poisson_errors(counts: np.ndarray) -> np.ndarray:
-    """The central 68% interval, below and above each count."""
+def data_points(
+    axes: Any,
+    bins: np.ndarray,
+    counts: np.ndarray,
+    text: str = "data",
+    scale: np.ndarray | float = 1.0,
+) -> None:
+    """With the central 68% Poisson interval of each count."""
     from scipy.special import gammaincinv, ndtr
 
     low = np.nan_to_num(gammaincinv(counts, ndtr(-1)))
-    return np.array([counts - low, gammaincinv(counts + 1, ndtr(1)) - counts])
+    errors = np.array([counts - low, gammaincinv(counts + 1, ndtr(1)) - counts])
+    points(axes, bins, counts * scale, errors * scale, text)
 
 
 def points(
